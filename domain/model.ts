@@ -1,0 +1,127 @@
+/** The provider-neutral shape of a model call. Provider formats stay in activities/models/. */
+import { ButlerError } from "./errors";
+
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+export type JsonObject = { [key: string]: Json };
+
+export interface ToolCall {
+  /** Never empty, and unique within its reply. */
+  id: string;
+  name: string;
+  /** `null` if the arguments were cut off or are not a JSON object. Such a call must not run. */
+  arguments: JsonObject | null;
+}
+
+/** A provider's own blocks (signed thinking, encrypted reasoning), sent only to the model that wrote them. */
+export interface Opaque {
+  /** `provider/model` */
+  model: string;
+  blocks: Json;
+}
+
+export type Message =
+  | { role: "user"; text: string }
+  | { role: "assistant"; text: string; toolCalls: ToolCall[]; opaque?: Opaque }
+  | { role: "tool"; callId: string; text: string; isError: boolean };
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** JSON Schema of the arguments. */
+  parameters: JsonObject;
+}
+
+export interface ModelRequest {
+  /** The model's name at its provider, without the `provider/` prefix. */
+  model: string;
+  system: string;
+  tools: ToolSpec[];
+  messages: Message[];
+  maxOutputTokens: number;
+}
+
+export interface TokenUsage {
+  /** All input, cache reads and writes included. */
+  inputTokens: number;
+  /** All output, reasoning included. */
+  outputTokens: number;
+  /** Cache reads. */
+  cachedTokens: number;
+  cacheWriteTokens: number;
+}
+
+/**
+ * Why a reply ended. `end` covers answers and tool calls alike, `paused` asks to be sent back as it
+ * is, and `discarded` is output that the provider itself found malformed.
+ */
+export type Stop = "end" | "truncated" | "refused" | "paused" | "discarded";
+
+export interface ModelReply {
+  text: string;
+  toolCalls: ToolCall[];
+  stop: Stop;
+  /** The provider's own word for `stop`, if it gave one. */
+  providerStop: string | null;
+  /** The words of a refusal, if it had any. */
+  refusal?: string;
+  opaque?: Opaque;
+  /** `null` if the provider reported none. */
+  usage: TokenUsage | null;
+}
+
+export interface CallOptions {
+  /** Aborts the HTTP request. The call then rejects with a `ModelError`. */
+  signal: AbortSignal;
+  /** A stream that sends no byte for this long is dropped. */
+  stallTimeoutMs: number;
+  /** Visible text as it is written; never reasoning. */
+  onText: (delta: string) => void;
+}
+
+/** Makes one attempt. It rejects with a `ModelError`, and leaves retries to its caller. */
+export type ModelAdapter = (request: ModelRequest, options: CallOptions) => Promise<ModelReply>;
+
+export interface ProviderEndpoint {
+  /** The `provider` of `provider/model`. */
+  name: string;
+  apiKey?: string;
+  baseUrl?: string;
+}
+
+export type ModelErrorCode =
+  /** Overload, rate limit, 5xx, no connection, or a dropped, stalled or aborted stream: worth a retry. */
+  | "provider_unavailable"
+  | "bad_key"
+  | "no_credit"
+  | "unknown_model"
+  /** The base URL does not lead to this kind of API. */
+  | "bad_base_url"
+  | "context_overflow"
+  /** The provider rejected a tool call that its own model wrote. */
+  | "bad_tool_call"
+  /** Thinking blocks no longer fit the conversation: send it again without opaque blocks. */
+  | "stale_thinking"
+  | "invalid_request";
+
+export interface ModelErrorDetails {
+  /** True if the provider did no work, so that the attempt cost no tokens or money. */
+  rejected: boolean;
+  /** What the provider reported before it failed. */
+  usage?: TokenUsage;
+  retryAfterMs?: number;
+  /** The provider's code, else its type. */
+  providerCode?: string | number;
+  cause?: unknown;
+}
+
+export class ModelError extends ButlerError {
+  override readonly name = "ModelError";
+
+  constructor(
+    override readonly code: ModelErrorCode,
+    message: string,
+    readonly details: ModelErrorDetails,
+  ) {
+    super(code, message, { cause: details.cause });
+  }
+}
