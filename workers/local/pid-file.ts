@@ -1,0 +1,27 @@
+import fs from "node:fs";
+import path from "node:path";
+import { findJson, folderId, writePrivate } from "./files";
+import { isAlive, type ProcessId } from "./processes";
+
+export interface RecordedProcess extends ProcessId {
+  url?: string;
+}
+
+function fileOf(home: string, name: string): string {
+  return path.join(home, "run", `${name}.json`);
+}
+
+export function recordProcess(home: string, name: string, recorded: RecordedProcess): void {
+  writePrivate(fileOf(home, name), JSON.stringify({ ...recorded, homeId: folderId(home) }));
+}
+
+/** The process on record, if it still runs. A copy of a home has no claim to the original's processes. */
+export function findRecordedProcess(home: string, name: string): RecordedProcess | undefined {
+  const { pid, started, url, homeId } = findJson<RecordedProcess & { homeId: string }>(fileOf(home, name));
+  if (!pid || !started || homeId !== folderId(home) || !isAlive({ pid, started })) return undefined;
+  return { pid, started, url };
+}
+
+export function forgetProcess(home: string, name: string): void {
+  fs.rmSync(fileOf(home, name), { force: true });
+}

@@ -1,0 +1,108 @@
+import fs from "node:fs";
+import path from "node:path";
+import { Connection } from "@temporalio/client";
+import { explained } from "./errors";
+import { createHome } from "./files";
+import type { LocalOptions, LocalTemporal } from "./options";
+import { claimPort, isListening, LOOPBACK } from "./ports";
+import { serverEnv } from "./programs";
+import { stopLeftover, supervise, type ServerKind } from "./supervisor";
+import { getTemporalBinary } from "./temporal-binary";
+
+interface Ports {
+  grpc: number;
+  ui: number;
+}
+
+// It drains open long polls for seconds, while SQLite loses nothing to a SIGKILL.
+const TEMPORAL: ServerKind = { name: "temporal", stopSignals: ["SIGTERM"], stopGraceMs: 1_500 };
+const USUAL_PORTS: Ports = { grpc: 7233, ui: 8233 };
+const DATABASE = "temporal.db";
+const UNFINISHED = "first-start-unfinished";
+const PROBE_TIMEOUT_MS = 2_000;
+
+const SQLITE_PRAGMAS = ["journal_mode=WAL", "synchronous=NORMAL"];
+const DYNAMIC_CONFIG = [
+  "history.transferProcessorMaxPollRPS=1000",
+  "system.enableActivityEagerExecution=true",
+  "system.enableEagerWorkflowStart=true",
+  "matching.numTaskqueueReadPartitions=1",
+  "matching.numTaskqueueWritePartitions=1",
+  "frontend.enableServerVersionCheck=false",
+];
+const ENV = { GOGC: "400", TEMPORAL_VERSION_CHECK_DISABLED: "1" };
+
+/** Starts the home's Temporal server. The caller holds the home's lock. */
+export function startTemporal(
+  options: LocalOptions & { searchAttributes: string[] },
+): Promise<LocalTemporal> {
+  return explained("temporal_start_failed", "The embedded Temporal did not start", async () => {
+    const { searchAttributes } = options;
+    const local = { ...options, home: createHome(options.home) };
+    await stopLeftover(TEMPORAL, local);
+    const file = await getTemporalBinary(local.say);
+    const folder = prepareFolder(local.home);
+
+    const grpc = await claimPort(local.home, "temporal", USUAL_PORTS.grpc);
+    const ui = await claimPort(local.home, "temporalUi", USUAL_PORTS.ui);
+    const ports = { grpc: grpc.port, ui: ui.port };
+    const server = await supervise(
+      {
+        ...TEMPORAL,
+        prepare: () => ({ file, args: argsFor(ports, searchAttributes), cwd: folder, env: serverEnv(ENV) }),
+        isReady: () => isReady(ports, searchAttributes),
+        dispose() {
+          grpc.release();
+          ui.release();
+        },
+      },
+      local,
+    );
+    fs.rmSync(path.join(folder, UNFINISHED), { force: true });
+    return { ...server, address: `${LOOPBACK}:${ports.grpc}`, uiUrl: `http://${LOOPBACK}:${ports.ui}` };
+  });
+}
+
+/** Temporal creates its tables only if the file is missing, so a half-made database has to go. */
+function prepareFolder(home: string): string {
+  const folder = path.join(home, "temporal");
+  const marker = path.join(folder, UNFINISHED);
+  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (!fs.existsSync(path.join(folder, DATABASE))) fs.writeFileSync(marker, "");
+  if (fs.existsSync(marker)) {
+    for (const suffix of ["", "-wal", "-shm", "-journal"]) {
+      fs.rmSync(path.join(folder, DATABASE + suffix), { force: true });
+    }
+  }
+  return folder;
+}
+
+function argsFor(ports: Ports, searchAttributes: string[]): string[] {
+  return [
+    "server",
+    "start-dev",
+    // Relative, because it becomes part of a URL, where a "?" or "#" in the home's path would end it.
+    `--db-filename=${DATABASE}`,
+    `--ip=${LOOPBACK}`,
+    `--port=${ports.grpc}`,
+    `--ui-port=${ports.ui}`,
+    ...SQLITE_PRAGMAS.map((pragma) => `--sqlite-pragma=${pragma}`),
+    ...DYNAMIC_CONFIG.map((setting) => `--dynamic-config-value=${setting}`),
+    ...searchAttributes.map((name) => `--search-attribute=${name}=Keyword`),
+  ];
+}
+
+async function isReady(ports: Ports, searchAttributes: string[]): Promise<boolean> {
+  if (!(await isListening(ports.grpc)) || !(await isListening(ports.ui))) return false;
+  const connection = Connection.lazy({ address: `${LOOPBACK}:${ports.grpc}`, interceptors: [] });
+  try {
+    const { customAttributes } = await connection.withDeadline(Date.now() + PROBE_TIMEOUT_MS, () =>
+      connection.operatorService.listSearchAttributes({ namespace: "default" }),
+    );
+    return searchAttributes.every((name) => name in customAttributes);
+  } catch {
+    return false;
+  } finally {
+    await connection.close();
+  }
+}
