@@ -1,0 +1,111 @@
+/** What the three provider adapters share: one attempt, from a neutral request to a neutral reply. */
+import {
+  type CallOptions,
+  type ModelAdapter,
+  type ModelError,
+  type ModelReply,
+  type ModelRequest,
+  type ProviderEndpoint,
+} from "../../domain/model";
+import { type Fault, ProviderFailure, parseFault } from "./provider-faults";
+import { toModelError } from "./provider-errors";
+import { createDraft, type Draft, type StreamReader, toReply } from "./reply-draft";
+import { checkEndpoint } from "./sdk-clients";
+import { type Connection, readEvents } from "./event-stream";
+import { wellFormed } from "./well-formed";
+
+/** A part of the request that some servers need and others refuse. */
+export interface Switch {
+  isOn: (model: string) => boolean;
+  /** Matches the words of a refusal that the other position may cure. */
+  flipOn: RegExp;
+}
+
+export interface Call<Name extends string> {
+  request: ModelRequest;
+  /** `provider/model` */
+  modelId: string;
+  switches: Record<Name, boolean>;
+}
+
+export interface Protocol<Name extends string, Event> {
+  switches: Record<Name, Switch>;
+  send: (call: Call<Name>, connection: Connection) => Promise<Response>;
+  createReader: (draft: Draft) => StreamReader<Event>;
+}
+
+export function createAdapter<Name extends string, Event>(
+  endpoint: ProviderEndpoint,
+  protocol: Protocol<Name, Event>,
+): ModelAdapter {
+  const names = Object.keys(protocol.switches) as Name[];
+  const provenSwitches = new Map<string, Record<Name, boolean>>();
+
+  function firstSwitches(model: string): Record<Name, boolean> {
+    const guesses = names.map((name) => [name, protocol.switches[name].isOn(model)]);
+    return provenSwitches.get(model) ?? (Object.fromEntries(guesses) as Record<Name, boolean>);
+  }
+
+  return async (rawRequest, options) => {
+    const request = wellFormed(rawRequest);
+    const modelId = `${endpoint.name}/${rawRequest.model}`;
+    let switches = firstSwitches(request.model);
+    let untried = names;
+
+    for (;;) {
+      const draft = createDraft(options.onText);
+      try {
+        checkEndpoint(endpoint);
+        const reply = await streamReply(protocol, { request, modelId, switches }, draft, options);
+        provenSwitches.set(request.model, switches);
+        return reply;
+      } catch (thrown) {
+        const fault = faultOf(thrown);
+        const error = toModelError(fault, { endpoint, model: request.model, draft });
+        const name = untried.find((each) => protocol.switches[each].flipOn.test(fault.words));
+        if (!name || !isFreeRefusal(error)) throw error;
+        untried = untried.filter((each) => each !== name);
+        switches = { ...switches, [name]: !switches[name] };
+      }
+    }
+  };
+}
+
+async function streamReply<Name extends string, Event>(
+  protocol: Protocol<Name, Event>,
+  call: Call<Name>,
+  draft: Draft,
+  options: CallOptions,
+): Promise<ModelReply> {
+  const reader = protocol.createReader(draft);
+  try {
+    for await (const data of readEvents((connection) => protocol.send(call, connection), options)) {
+      if (data === "[DONE]") {
+        draft.isComplete ||= reader.endsWithDone === true;
+        break;
+      }
+      const event = JSON.parse(data) as (Event & { type?: unknown; error?: unknown }) | null;
+      if (!event) continue;
+      // An error event may carry the usage, so the reader sees it first.
+      const isLast = reader.read(event);
+      if (event.error || event.type === "error") throw new ProviderFailure(parseFault(event));
+      if (isLast) break;
+    }
+  } catch (thrown) {
+    // Losing the connection after a whole answer costs only the usage: a retry would pay twice.
+    const lostOnlyTheTail = draft.isComplete && faultOf(thrown).isBroken && !options.signal.aborted;
+    if (!lostOnlyTheTail) throw thrown;
+  }
+  if (!draft.isComplete) throw new ProviderFailure({ words: "the stream ended before the answer did" });
+  return toReply(draft, reader.finish(), call.modelId);
+}
+
+function faultOf(thrown: unknown): Fault {
+  if (thrown instanceof ProviderFailure) return thrown.fault;
+  // A parser's own message quotes a piece of the event, which may be a piece of the key.
+  return { words: thrown instanceof SyntaxError ? "an event was not JSON" : String(thrown) };
+}
+
+function isFreeRefusal(error: ModelError): boolean {
+  return error.code === "invalid_request" && error.details.rejected;
+}

@@ -1,0 +1,105 @@
+import type Anthropic from "@anthropic-ai/sdk";
+import type { Stop, TokenUsage } from "../../domain/model";
+import { type Draft, type Ending, type StreamReader, tokens } from "./reply-draft";
+
+interface Slot {
+  block: Anthropic.ContentBlock;
+  inputJson: string;
+  isClosed: boolean;
+}
+
+const STOPS = new Map<string | null, Stop>([
+  ["max_tokens", "truncated"],
+  ["model_context_window_exceeded", "truncated"],
+  ["pause_turn", "paused"],
+  ["refusal", "refused"],
+  ["schema_enforcement_failed", "discarded"],
+]);
+
+export function createAnthropicReader(draft: Draft): StreamReader<Anthropic.RawMessageStreamEvent> {
+  const slots = new Map<number, Slot>();
+  const counts: Record<string, unknown> = {};
+
+  /** Counts are cumulative, and a null leaves the earlier one standing. */
+  function count(usage: object | undefined): void {
+    if (!usage) return;
+    for (const [name, value] of Object.entries(usage)) counts[name] = value ?? counts[name];
+    draft.usage = toUsage(counts);
+  }
+
+  function read(event: Anthropic.RawMessageStreamEvent): boolean {
+    const slot = "index" in event ? slots.get(event.index) : undefined;
+    switch (event.type) {
+      case "message_start":
+        count(event.message.usage);
+        break;
+      case "content_block_start":
+        slots.set(event.index, { block: event.content_block, inputJson: "", isClosed: false });
+        draft.hasOutput = true;
+        if (event.content_block.type === "text") draft.write(event.content_block.text);
+        break;
+      case "content_block_delta":
+        if (slot) extend(slot, event.delta);
+        if (event.delta.type === "text_delta") draft.write(event.delta.text);
+        break;
+      case "content_block_stop":
+        if (slot) slot.isClosed = true;
+        break;
+      case "message_delta":
+        count(event.usage);
+        draft.providerStop = event.delta.stop_reason ?? draft.providerStop;
+        if (event.delta.stop_reason === "refusal")
+          draft.refusal = event.delta.stop_details?.explanation ?? "";
+        break;
+      case "message_stop":
+        draft.isComplete = true;
+    }
+    return draft.isComplete;
+  }
+
+  return { read, finish: () => toEnding([...slots.values()], STOPS.get(draft.providerStop) ?? "end") };
+}
+
+function extend(slot: Slot, delta: Anthropic.RawContentBlockDelta): void {
+  const { block } = slot;
+  if (delta.type === "input_json_delta") slot.inputJson += delta.partial_json;
+  else if (delta.type === "text_delta" && block.type === "text") block.text += delta.text;
+  else if (delta.type === "thinking_delta" && block.type === "thinking") block.thinking += delta.thinking;
+  else if (delta.type === "signature_delta" && block.type === "thinking") block.signature = delta.signature;
+}
+
+function toEnding(slots: Slot[], stop: Stop): Ending {
+  const calls = slots.flatMap(({ block, inputJson, isClosed }) => {
+    if (block.type !== "tool_use") return [];
+    const argumentsJson = isClosed ? inputJson || JSON.stringify(block.input ?? {}) : null;
+    return [{ id: block.id, name: block.name, argumentsJson }];
+  });
+
+  const sendable = slots.map(({ block }) => block).filter(isSendable);
+  // A message may not end in thinking.
+  const content = sendable.slice(0, sendable.findLastIndex((block) => !isThinking(block)) + 1);
+  const isWorthKeeping = content.some(isThinking) || (stop === "paused" && content.length > 0);
+  return { stop, calls, keep: isWorthKeeping ? { api: "anthropic", content } : undefined };
+}
+
+/** Blank text, and thinking cut off before its signature, are each a 400 when sent back. */
+function isSendable(block: Anthropic.ContentBlock): boolean {
+  if (block.type === "text") return Boolean(block.text?.trim());
+  if (block.type === "thinking") return Boolean(block.signature);
+  return block.type === "redacted_thinking" || block.type === "tool_use";
+}
+
+function isThinking({ type }: Anthropic.ContentBlock): boolean {
+  return type === "thinking" || type === "redacted_thinking";
+}
+
+function toUsage(counts: Record<string, unknown>): TokenUsage {
+  const cachedTokens = tokens(counts.cache_read_input_tokens);
+  const cacheWriteTokens = tokens(counts.cache_creation_input_tokens);
+  return {
+    inputTokens: tokens(counts.input_tokens) + cachedTokens + cacheWriteTokens,
+    outputTokens: tokens(counts.output_tokens),
+    cachedTokens,
+    cacheWriteTokens,
+  };
+}

@@ -1,0 +1,105 @@
+/**
+ * One HTTP exchange, read as server-sent events. The SDKs send the request, but their readers hide
+ * pings, `[DONE]` and some error bodies, and OpenAI's takes quadratic time over a large event.
+ */
+import { createParser } from "eventsource-parser";
+import type { CallOptions } from "../../domain/model";
+import { connectionFault, type Fault, httpFault, notAStreamFault, ProviderFailure } from "./provider-faults";
+
+/** What an SDK must use for its request. */
+export interface Connection {
+  fetch: typeof fetch;
+  signal: AbortSignal;
+}
+
+const MAX_ERROR_BODY_CHARS = 100_000;
+
+/** Yields each event's data, throws a `ProviderFailure`, and closes the connection however it ends. */
+export async function* readEvents(
+  send: (connection: Connection) => Promise<Response>,
+  { signal, stallTimeoutMs }: CallOptions,
+): AsyncGenerator<string> {
+  if (signal.aborted) throw new ProviderFailure({ words: "the call was cancelled", didNoWork: true });
+
+  const controller = new AbortController();
+  // The SDKs wrap whatever `fetch` throws, so the first reason to stop is kept here.
+  let fault: Fault | undefined;
+  const stop = (reason: Fault): void => {
+    fault ??= reason;
+    controller.abort();
+  };
+  const cancel = (): void => stop({ words: "the call was cancelled" });
+  const stallTimer = setTimeout(
+    () => stop({ words: `nothing came for ${stallTimeoutMs / 1000} s`, isBroken: true }),
+    stallTimeoutMs,
+  );
+  const onLife = (): void => void stallTimer.refresh();
+  signal.addEventListener("abort", cancel);
+
+  const watchedFetch: typeof fetch = async (url, init) => {
+    const response = await fetch(url, { ...init, signal: controller.signal }).catch((error: unknown) => {
+      stop(connectionFault(error));
+      throw error;
+    });
+    onLife();
+    if (response.ok) return response;
+    // The status stands even if the body then stalls.
+    fault = httpFault(response, "");
+    fault = httpFault(response, await readStart(readText(response, onLife)));
+    throw new ProviderFailure(fault);
+  };
+
+  try {
+    const response = await send({ fetch: watchedFetch, signal: controller.signal });
+    yield* parseEvents(response, readText(response, onLife));
+  } catch (error) {
+    if (!fault && error instanceof ProviderFailure) throw error;
+    throw new ProviderFailure(fault ?? connectionFault(error));
+  } finally {
+    clearTimeout(stallTimer);
+    signal.removeEventListener("abort", cancel);
+    controller.abort();
+  }
+}
+
+async function* parseEvents(response: Response, texts: AsyncIterable<string>): AsyncGenerator<string> {
+  const contentType = response.headers.get("content-type") ?? "";
+  if (contentType.includes("html")) throw new ProviderFailure(notAStreamFault(await readStart(texts)));
+
+  const pending: string[] = [];
+  const parser = createParser({
+    onEvent({ data }) {
+      if (data.trim()) pending.push(data.trim());
+    },
+  });
+  // Some servers mislabel a stream, so a body is judged by whether it holds an event.
+  let isStream = contentType.includes("text/event-stream");
+  let start = "";
+  for await (const text of texts) {
+    parser.feed(text);
+    isStream ||= pending.length > 0;
+    if (!isStream && start.length < MAX_ERROR_BODY_CHARS) start += text;
+    yield* pending.splice(0);
+  }
+  // The last event may lack its blank line.
+  parser.feed("\n\n");
+  if (!isStream && pending.length === 0) throw new ProviderFailure(notAStreamFault(start));
+  yield* pending;
+}
+
+async function* readText(response: Response, onLife: () => void): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  for await (const bytes of response.body ?? []) {
+    onLife();
+    yield decoder.decode(bytes as Uint8Array, { stream: true });
+  }
+}
+
+async function readStart(texts: AsyncIterable<string>): Promise<string> {
+  let start = "";
+  for await (const text of texts) {
+    start += text;
+    if (start.length >= MAX_ERROR_BODY_CHARS) break;
+  }
+  return start;
+}

@@ -1,0 +1,74 @@
+/** OpenAI's Responses API, with nothing stored at the provider. */
+import type { Responses } from "openai/resources/responses/responses";
+import type { ModelAdapter, ProviderEndpoint } from "../../domain/model";
+import { type Call, createAdapter, type Switch } from "./adapter";
+import { createResponsesReader } from "./openai-responses-reader";
+import { openOpenAi } from "./sdk-clients";
+import { parseArguments } from "./tool-calls";
+import { type AnsweredCall, type AssistantTurn, flaggedResult, toTurns, type Turn } from "./transcript";
+
+/** The API refuses a lower cap. */
+const MIN_OUTPUT_TOKENS = 16;
+
+const SWITCHES = {
+  // A model that does not reason may refuse to be asked for its reasoning.
+  encryptedReasoning: { isOn: () => true, flipOn: /encrypted.content|\binclude\b/i },
+} satisfies Record<string, Switch>;
+
+export function createResponsesAdapter(endpoint: ProviderEndpoint): ModelAdapter {
+  return createAdapter(endpoint, {
+    switches: SWITCHES,
+    send: (call, connection) =>
+      openOpenAi(endpoint, connection)
+        .responses.create(toBody(call), { signal: connection.signal })
+        .asResponse(),
+    createReader: createResponsesReader,
+  });
+}
+
+function toBody(call: Call<keyof typeof SWITCHES>): Responses.ResponseCreateParamsStreaming {
+  const { request, modelId, switches } = call;
+  // In strict mode every optional argument would become required.
+  const tools = request.tools.map(({ name, description, parameters }) => ({
+    type: "function" as const,
+    name,
+    description,
+    parameters,
+    strict: false,
+  }));
+  return {
+    model: request.model,
+    max_output_tokens: Math.max(request.maxOutputTokens, MIN_OUTPUT_TOKENS),
+    stream: true,
+    store: false,
+    include: switches.encryptedReasoning ? ["reasoning.encrypted_content"] : undefined,
+    instructions: request.system || undefined,
+    tools: tools.length > 0 ? tools : undefined,
+    input: toTurns(request.messages, { api: "responses", modelId }).flatMap(toItems),
+  };
+}
+
+function toItems(turn: Turn): Responses.ResponseInputItem[] {
+  if (turn.role === "user") return [{ role: "user", content: turn.text }];
+  return [...toOutputItems(turn), ...turn.calls.map(toResult)];
+}
+
+function toOutputItems({ text, calls, kept }: AssistantTurn): Responses.ResponseInputItem[] {
+  const functionCalls = calls.map(toFunctionCall);
+  if (!kept) return text ? [{ role: "assistant", content: text }, ...functionCalls] : functionCalls;
+
+  return (kept.content as unknown as Responses.ResponseInputItem[]).map((item) => {
+    if (item.type !== "function_call") return item;
+    const repaired = { ...item, ...functionCalls.shift() };
+    const wasValid = item.arguments.trim() !== "" && parseArguments(item.arguments) !== null;
+    return wasValid ? { ...repaired, arguments: item.arguments } : repaired;
+  });
+}
+
+function toFunctionCall({ id, name, arguments: args }: AnsweredCall): Responses.ResponseFunctionToolCall {
+  return { type: "function_call", call_id: id, name, arguments: JSON.stringify(args) };
+}
+
+function toResult(call: AnsweredCall): Responses.ResponseInputItem {
+  return { type: "function_call_output", call_id: call.id, output: flaggedResult(call) };
+}

@@ -1,0 +1,91 @@
+/** Decides what a fault means, and says it without the API key. */
+import { ModelError, type ModelErrorCode, type ProviderEndpoint } from "../../domain/model";
+import { type Fault, isRetryableStatus } from "./provider-faults";
+import type { Draft } from "./reply-draft";
+
+const MAX_WORDS_CHARS = 600;
+const MAX_NAME_CHARS = 120;
+
+const EXPLANATIONS: Record<ModelErrorCode, [problem: string, advice: string]> = {
+  provider_unavailable: [
+    "is unavailable",
+    "Try again later; if it lasts, check the provider and its base URL.",
+  ],
+  bad_key: ["did not accept the API key", "Set a valid key for this provider, with access to this model."],
+  no_credit: ["has no credit left", "Add credit or raise the spend limit at the provider."],
+  unknown_model: ["is not a model that this provider offers", "Check the model's name, or choose another."],
+  bad_base_url: ["was not found at its base URL", "Check the provider's base URL, including any /v1."],
+  context_overflow: ["cannot fit the conversation", "Shorten the input or start a new session."],
+  bad_tool_call: ["wrote a tool call that the provider rejected", "Try again, or choose a stronger model."],
+  stale_thinking: ["no longer accepts its earlier thinking", "Send the conversation again without it."],
+  invalid_request: ["refused the request", "Check the model's settings, or choose another model."],
+};
+
+// "Quota" and "billing" alone prove nothing: Gemini and Groq use both words for a rate limit.
+const NO_CREDIT =
+  /insufficient_quota|billing_error|billing_hard_limit|spend_limit_reached|credit balance is too low|insufficient (balance|credits)|(all available|any) credits/i;
+const BAD_TOOL_CALL = /tool_use_failed|error parsing tool call/i;
+const BAD_KEY =
+  /authentication_error|invalid_api_key|(incorrect|invalid|a valid|missing) (x-)?api.key|api key (is )?(not valid|invalid|expired)/i;
+const OVERFLOW =
+  /context_length_exceeded|prompt is too long|maximum (context|prompt) length|exceeds? (the )?(available )?context|input token count.{0,40}exceeds|reduce the length of the messages/i;
+const STALE_THINKING =
+  /bound to a different conversation|invalid .?signature.? in .?thinking|thinking.{0,60}cannot be modified|invalid_encrypted_content|(corrupted|invalid) thought signature|without its required|item with id .{0,100}not found/i;
+const UNKNOWN_MODEL =
+  /model_not_found|model_decommissioned|(invalid|unknown) model|not a valid model|model (not exist|not found)/i;
+const WRONG_PATH = /unexpected endpoint|invalid url/i;
+const REFUSED_IN_STREAM = /^invalid_|_policy/;
+
+export function toModelError(
+  fault: Fault,
+  { endpoint, model, draft }: { endpoint: ProviderEndpoint; model: string; draft: Draft },
+): ModelError {
+  const code = fault.verdict ?? classify(fault, model);
+  const [problem, advice] = EXPLANATIONS[code];
+  const words = [fault.status, redact(fault.words, endpoint)].filter(Boolean).join(": ");
+  const name = clip(`${endpoint.name}/${model}`, MAX_NAME_CHARS);
+  const providerCode = fault.code ?? fault.type;
+
+  // No `cause` is kept: any of the provider's text may echo the key.
+  return new ModelError(code, `${name} ${problem} (${clip(words, MAX_WORDS_CHARS)}). ${advice}`, {
+    rejected: fault.didNoWork === true || (code === "no_credit" && !draft.hasOutput && !draft.usage),
+    usage: draft.usage ?? undefined,
+    retryAfterMs: fault.retryAfterMs,
+    providerCode:
+      typeof providerCode === "string" ? clip(redact(providerCode, endpoint), MAX_NAME_CHARS) : providerCode,
+  });
+}
+
+function classify({ status, code = "", type = "", words }: Fault, model: string): ModelErrorCode {
+  const said = `${code} ${type} ${words}`;
+  if (status === 402 || NO_CREDIT.test(said)) return "no_credit";
+  if (BAD_TOOL_CALL.test(said)) return "bad_tool_call";
+  if (status && isRetryableStatus(status)) return "provider_unavailable";
+  if (status === 413 || OVERFLOW.test(said)) return "context_overflow";
+  if (STALE_THINKING.test(said)) return "stale_thinking";
+  if (UNKNOWN_MODEL.test(said) || (status === 404 && namesModel(words, model))) return "unknown_model";
+  if (status === 401 || status === 403 || BAD_KEY.test(said)) return "bad_key";
+  if (status === 404 || status === 405 || WRONG_PATH.test(said)) return "bad_base_url";
+  if (status) return status < 400 ? "bad_base_url" : "invalid_request";
+  const isRefusal = REFUSED_IN_STREAM.test(String(code)) || REFUSED_IN_STREAM.test(type);
+  return isRefusal ? "invalid_request" : "provider_unavailable";
+}
+
+function namesModel(words: string, model: string): boolean {
+  // A path that the server quotes may hold "models" or the name without being about either.
+  const tokens = words.split(/[\s"'`,]+/).map((token) => token.replace(/[.:]$/, ""));
+  return tokens.some((token) => token === model || token === `models/${model}` || /^model$/i.test(token));
+}
+
+function redact(text: string, { apiKey }: ProviderEndpoint): string {
+  const key = apiKey?.trim();
+  if (!key) return text;
+  const spellings = new Set([key, encodeURIComponent(key.toWellFormed()), JSON.stringify(key).slice(1, -1)]);
+  return [...spellings].reduce((rest, spelling) => rest.replaceAll(spelling, "***"), text);
+}
+
+/** One bounded line that a terminal and a Postgres `text` column both take. */
+function clip(text: string, maxChars: number): string {
+  const line = text.replace(/[\s\p{Cc}]+/gu, " ").trim();
+  return (line.length > maxChars ? `${line.slice(0, maxChars)}…` : line).toWellFormed();
+}

@@ -1,0 +1,113 @@
+/**
+ * Repairs a neutral transcript into turns that every API accepts. Each turn depends only on the
+ * messages before it, because caches and signed thinking both need an identical prefix.
+ */
+import type { Json, JsonObject, Message } from "../../domain/model";
+import { makeCallId } from "./tool-calls";
+
+export type Api = "anthropic" | "responses" | "chat";
+
+/** The `blocks` of an `Opaque`. */
+export interface KeptBlocks {
+  api: Api;
+  callCount: number;
+  isPaused: boolean;
+  content: Json;
+}
+
+export interface AnsweredCall {
+  id: string;
+  name: string;
+  arguments: JsonObject;
+  result: string;
+  isError: boolean;
+}
+
+export interface AssistantTurn {
+  role: "assistant";
+  /** Empty, or more than white space. */
+  text: string;
+  calls: AnsweredCall[];
+  /** Only blocks that this model wrote through this API. */
+  kept?: KeptBlocks;
+}
+
+export type Turn = { role: "user"; text: string } | AssistantTurn;
+
+interface Target {
+  api: Api;
+  modelId: string;
+  legalId?: RegExp;
+}
+
+type AssistantMessage = Extract<Message, { role: "assistant" }>;
+
+const LEGAL_ID = /^[\w-]{1,40}$/;
+const EMPTY = "(empty)";
+
+export function toTurns(messages: Message[], target: Target): Turn[] {
+  const turns: Turn[] = [];
+  const claimId = createIdClaimer(target.legalId ?? LEGAL_ID);
+  let unanswered: { originalId: string; call: AnsweredCall }[] = [];
+
+  for (const message of messages) {
+    if (message.role === "user") {
+      turns.push({ role: "user", text: orEmpty(message.text) });
+    } else if (message.role === "tool") {
+      const waiting = unanswered.find(({ originalId }) => originalId === message.callId);
+      if (waiting) Object.assign(waiting.call, { result: orEmpty(message.text), isError: message.isError });
+      unanswered = unanswered.filter((each) => each !== waiting);
+    } else {
+      promptAssistant(turns);
+      unanswered = message.toolCalls.map(({ id, name, arguments: args }) => ({
+        originalId: id,
+        call: { id: claimId(id), name: legalName(name), arguments: args ?? {}, result: EMPTY, isError: true },
+      }));
+      const calls = unanswered.map(({ call }) => call);
+      const text = message.text.trim() ? message.text : "";
+      const kept = findKept(message, target);
+      if (text || calls.length > 0 || kept?.isPaused) turns.push({ role: "assistant", text, calls, kept });
+    }
+  }
+  promptAssistant(turns);
+  return turns;
+}
+
+/** For the APIs whose tool results have no error flag. */
+export function flaggedResult({ result, isError }: AnsweredCall): string {
+  return isError ? `Error: ${result}` : result;
+}
+
+/** The assistant needs something to answer: its own last words would be a prefill, which is a 400. */
+function promptAssistant(turns: Turn[]): void {
+  const last = turns.at(-1);
+  if (!last) turns.push({ role: "user", text: EMPTY });
+  else if (last.role === "assistant" && last.calls.length === 0 && !last.kept?.isPaused) {
+    turns.push({ role: "user", text: "Continue." });
+  }
+}
+
+function findKept({ opaque, toolCalls }: AssistantMessage, { api, modelId }: Target): KeptBlocks | undefined {
+  if (opaque?.model !== modelId) return undefined;
+  // A provider's name can be pointed at another API between two tasks of a session.
+  const kept = opaque.blocks as Partial<KeptBlocks> | null;
+  return kept?.api === api && kept.callCount === toolCalls.length ? (kept as KeptBlocks) : undefined;
+}
+
+function createIdClaimer(legalId: RegExp): (id: string) => string {
+  const taken = new Set<string>();
+  return (wanted) => {
+    let id = wanted;
+    while (!legalId.test(id) || taken.has(id)) id = makeCallId(`${taken.size}:${id}`);
+    taken.add(id);
+    return id;
+  };
+}
+
+function legalName(name: string): string {
+  return name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
+}
+
+function orEmpty(text: string): string {
+  return text.trim() ? text : EMPTY;
+}
