@@ -1,6 +1,5 @@
 import fs from "node:fs";
 import path from "node:path";
-import { Connection } from "@temporalio/client";
 import { explained } from "./errors";
 import { createHome } from "./files";
 import type { LocalOptions, LocalTemporal } from "./options";
@@ -8,18 +7,18 @@ import { claimPort, isListening, LOOPBACK } from "./ports";
 import { serverEnv } from "./programs";
 import { stopLeftover, supervise, type ServerKind } from "./supervisor";
 import { getTemporalBinary } from "./temporal-binary";
+import { ensureSearchAttributes } from "./temporal-probe";
 
 interface Ports {
   grpc: number;
   ui: number;
 }
 
-// It drains open long polls for seconds, while SQLite loses nothing to a SIGKILL.
+// It may drain open long polls for seconds, while SQLite loses nothing to a SIGKILL.
 const TEMPORAL: ServerKind = { name: "temporal", stopSignals: ["SIGTERM"], stopGraceMs: 1_500 };
 const USUAL_PORTS: Ports = { grpc: 7233, ui: 8233 };
 const DATABASE = "temporal.db";
 const UNFINISHED = "first-start-unfinished";
-const PROBE_TIMEOUT_MS = 2_000;
 
 const SQLITE_PRAGMAS = ["journal_mode=WAL", "synchronous=NORMAL"];
 const DYNAMIC_CONFIG = [
@@ -50,7 +49,8 @@ export function startTemporal(
       {
         ...TEMPORAL,
         prepare: () => ({ file, args: argsFor(ports, searchAttributes), cwd: folder, env: serverEnv(ENV) }),
-        isReady: () => isReady(ports, searchAttributes),
+        isReady: async () =>
+          (await isListening(ports.ui)) && (await ensureSearchAttributes(ports.grpc, searchAttributes)),
         dispose() {
           grpc.release();
           ui.release();
@@ -90,19 +90,4 @@ function argsFor(ports: Ports, searchAttributes: string[]): string[] {
     ...DYNAMIC_CONFIG.map((setting) => `--dynamic-config-value=${setting}`),
     ...searchAttributes.map((name) => `--search-attribute=${name}=Keyword`),
   ];
-}
-
-async function isReady(ports: Ports, searchAttributes: string[]): Promise<boolean> {
-  if (!(await isListening(ports.grpc)) || !(await isListening(ports.ui))) return false;
-  const connection = Connection.lazy({ address: `${LOOPBACK}:${ports.grpc}`, interceptors: [] });
-  try {
-    const { customAttributes } = await connection.withDeadline(Date.now() + PROBE_TIMEOUT_MS, () =>
-      connection.operatorService.listSearchAttributes({ namespace: "default" }),
-    );
-    return searchAttributes.every((name) => name in customAttributes);
-  } catch {
-    return false;
-  } finally {
-    await connection.close();
-  }
 }
