@@ -1,0 +1,3 @@
+const { prepare } = require("./prepare");
+
+void prepare({ rebuild: true });
