@@ -73,6 +73,7 @@ test("pg, workers/, cycles and imports that lead nowhere are held to their rules
 test("workflows import only types from activities/", () => {
   const files = {
     "workflows/types.ts": typeFrom("../activities/target"),
+    "workflows/proxies.ts": 'import { t } from "./activities"; export const u = t;',
     "workflows/values.ts": 'import { t } from "../activities/target"; export const u = t;',
   };
   expect(check(files, "oxlint", ["--format=json", "workflows"]).diagnostics).toMatchObject([
