@@ -8,5 +8,8 @@ module.exports = {
       { jsc: { target: "es2022", parser: { syntax: "typescript" } }, module: { type: "commonjs" } },
     ],
   },
+  globalSetup: "<rootDir>/test/support/global-setup.js",
+  globalTeardown: "<rootDir>/test/support/global-teardown.js",
+  modulePathIgnorePatterns: ["<rootDir>/dist"],
   testTimeout: 60_000,
 };

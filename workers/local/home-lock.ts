@@ -9,7 +9,7 @@ import { waitUntil } from "./wait";
 
 export interface HomeLock {
   /** Tells `findRunningServer` where this server listens. */
-  announce(info: { url: string }): Promise<void>;
+  announce(addresses: { url?: string; temporalAddress?: string }): Promise<void>;
   release(): Promise<void>;
 }
 
@@ -25,8 +25,8 @@ export function lockHome(home: string): Promise<HomeLock> {
     let lock: FileLock | undefined = await takeLock(root);
     recordProcess(root, RECORD, self);
     return {
-      async announce({ url }) {
-        if (lock) recordProcess(root, RECORD, { ...self, url });
+      async announce(addresses) {
+        if (lock) recordProcess(root, RECORD, { ...self, ...addresses });
       },
       async release() {
         if (!lock) return;
@@ -39,11 +39,13 @@ export function lockHome(home: string): Promise<HomeLock> {
 }
 
 /** The server that holds this home. It has no `url` while it is starting. */
-export function findRunningServer(home: string): Promise<{ pid: number; url?: string } | undefined> {
+export function findRunningServer(
+  home: string,
+): Promise<{ pid: number; url?: string; temporalAddress?: string } | undefined> {
   return inHome(home, async () => {
     // Trying the lock instead would, for a moment, turn a starting server away.
     const server = findRecordedProcess(home, RECORD);
-    return server && { pid: server.pid, url: server.url };
+    return server && { pid: server.pid, url: server.url, temporalAddress: server.temporalAddress };
   });
 }
 

@@ -5,6 +5,7 @@ import { isAlive, type ProcessId } from "./processes";
 
 export interface RecordedProcess extends ProcessId {
   url?: string;
+  temporalAddress?: string;
 }
 
 function fileOf(home: string, name: string): string {
@@ -17,9 +18,11 @@ export function recordProcess(home: string, name: string, recorded: RecordedProc
 
 /** The process on record, if it still runs. A copy of a home has no claim to the original's processes. */
 export function findRecordedProcess(home: string, name: string): RecordedProcess | undefined {
-  const { pid, started, url, homeId } = findJson<RecordedProcess & { homeId: string }>(fileOf(home, name));
+  const { pid, started, homeId, ...addresses } = findJson<RecordedProcess & { homeId: string }>(
+    fileOf(home, name),
+  );
   if (!pid || !started || homeId !== folderId(home) || !isAlive({ pid, started })) return undefined;
-  return { pid, started, url };
+  return { pid, started, ...addresses };
 }
 
 export function forgetProcess(home: string, name: string): void {

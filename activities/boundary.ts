@@ -1,0 +1,64 @@
+/** Where activities meet Temporal: heartbeats, the fence, and which errors are worth another try. */
+import { Context } from "@temporalio/activity";
+import { ApplicationFailure, TemporalFailure } from "@temporalio/common";
+import type { Logger } from "pino";
+import type { Fence } from "../db/fence";
+import { ButlerError, messageOf } from "../domain/errors";
+import { clip, plain } from "../domain/text";
+import { type AgentRef, taskIdOf } from "../domain/workflow";
+
+const HEARTBEAT_MS = 1000;
+const PASSING = new Set(["database_unavailable", "lease_lost", "worker_shutdown"]);
+
+/** Hands the activity back to Temporal, which holds no worker while it waits and shows the reason in its Web UI. */
+export function tryAgain(code: string, reason: string, delayMs: number): ApplicationFailure {
+  return ApplicationFailure.create({
+    type: code,
+    message: plain(reason),
+    nextRetryDelay: Math.ceil(delayMs),
+    category: "BENIGN",
+  });
+}
+
+/** Quick at first, and with jitter, so that many who wait do not come back together. */
+export function pollDelayMs(): number {
+  return Math.min(50 * Context.current().info.attempt, 1000) * (0.5 + Math.random());
+}
+
+function toFailure(error: unknown, agentId: string, log: Logger): unknown {
+  if (error instanceof TemporalFailure) return error;
+  if (error instanceof ButlerError && PASSING.has(error.code))
+    return tryAgain(error.code, error.message, 100);
+  const code = error instanceof ButlerError ? error.code : "internal_error";
+  const message = plain(clip(messageOf(error), 2000));
+  if (code === "internal_error")
+    log.error({ taskId: taskIdOf(agentId), agentId, err: error }, "A step failed unexpectedly");
+  // The caller logs what matters; Temporal's own line would repeat it with a stack.
+  return ApplicationFailure.create({
+    type: code,
+    message,
+    nonRetryable: true,
+    details: [agentId],
+    category: "BENIGN",
+  });
+}
+
+export function activity<Key extends Fence, Args extends unknown[], Result>(
+  log: Logger,
+  run: (key: Key, ...args: Args) => Promise<Result>,
+): (ref: AgentRef & Omit<Key, keyof Fence>, ...args: Args) => Promise<Result> {
+  return async (ref, ...args) => {
+    const context = Context.current();
+    const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+    try {
+      return await run(
+        { ...ref, temporalRunId: context.info.workflowExecution?.runId ?? "" } as Key,
+        ...args,
+      );
+    } catch (error) {
+      throw toFailure(error, ref.agentId, log);
+    } finally {
+      clearInterval(heartbeat);
+    }
+  };
+}

@@ -1,0 +1,129 @@
+/** Settles the tool calls of a turn that need no waiting, and says what the workflow must do for the rest. */
+import { admitChild, listUnfinishedChildren } from "../db/agents";
+import type { StepKey } from "../db/fence";
+import { listLiveAgents, sendMessage } from "../db/mail";
+import { listCountedRounds } from "../db/rounds";
+import { listOpenSteps, recordResult } from "../db/steps";
+import { type CheckedCall, checkCall } from "../domain/control-tools";
+import type { ToolResult } from "../domain/journal";
+import type { ToolCall } from "../domain/model";
+import { escalation, roundsEscalation } from "../domain/refusals";
+import { assistantKeys, getDefinition } from "../domain/roster";
+import { plain, preview } from "../domain/text";
+import { type Action, childId, type ChildStart } from "../domain/workflow";
+import type { Deps } from "./deps";
+import type { ReadyAgent } from "./prompt";
+
+export interface Dispatch {
+  agent: ReadyAgent;
+  turn: StepKey;
+  calls: ToolCall[];
+  onlyRoundsWith?: string;
+}
+
+type Assignment = Extract<CheckedCall, { instruction: string }>;
+
+const ok = (text: string): ToolResult => ({ text, isError: false });
+const failed = (text: string): ToolResult => ({ text, isError: true });
+
+export async function dispatchCalls(
+  deps: Deps,
+  { agent, turn, calls, onlyRoundsWith }: Dispatch,
+): Promise<Action[]> {
+  const { db } = deps;
+  const choices = {
+    tools: getDefinition(agent.roster, agent.assistant).tools,
+    assistants: assistantKeys(agent.roster),
+  };
+  const open = new Set(await listOpenSteps(db, agent.id));
+  const unfinished = new Set(await listUnfinishedChildren(db, agent.id));
+  const actions: Action[] = [];
+
+  for (const [index, raw] of calls.entries()) {
+    const call = checkCall(raw, choices);
+    const key = { ...turn, step: turn.step + 1 + index };
+    const id = childId(agent.id, turn.step, index);
+    if (onlyRoundsWith && !(call.tool === "delegate_to_assistant" && call.assistant === onlyRoundsWith))
+      continue;
+    if (!open.has(key.step)) {
+      // A spawn is journalled as soon as it is admitted, so its child may still have to be started.
+      if (call.tool === "spawn_assistant" && unfinished.has(id))
+        actions.push({ kind: "spawn", child: startOf(id, call) });
+      continue;
+    }
+    switch (call.tool) {
+      case "invalid":
+        await recordResult(db, key, failed(call.problem));
+        break;
+      case "send_message":
+        await recordResult(db, key, await send(deps, agent, key, call));
+        break;
+      case "wait_for_agents":
+        actions.push({ kind: "wait", step: key.step });
+        break;
+      case "ask_user":
+        actions.push({ kind: "ask", step: key.step });
+        break;
+      case "spawn_assistant":
+        if (!(await admit(deps, agent, key, { ...call, id }))) break;
+        await recordResult(db, key, ok(JSON.stringify({ agent: id })));
+        actions.push({ kind: "spawn", child: startOf(id, call) });
+        break;
+      case "delegate_to_assistant": {
+        const ahead = actions
+          .filter((action) => action.kind === "delegate")
+          .find(({ child }) => child.assistant === call.assistant);
+        if (ahead) ahead.more = true;
+        else if (await admit(deps, agent, key, { ...call, id }))
+          actions.push({ kind: "delegate", child: startOf(id, call), more: false });
+      }
+    }
+  }
+  return actions;
+}
+
+function startOf(agentId: string, { assistant, instruction }: Assignment): ChildStart {
+  return { agentId, assistant, summary: preview(instruction) };
+}
+
+/** Journals the escalation, and returns false, if a brake refuses the child. */
+async function admit(
+  { db }: Deps,
+  agent: ReadyAgent,
+  key: StepKey,
+  call: Assignment & { id: string },
+): Promise<boolean> {
+  const brake = await admitChild(db, key, {
+    ...call,
+    kind: call.tool === "spawn_assistant" ? "spawned" : "delegated",
+  });
+  if (brake === null) return true;
+  const text =
+    brake === "rounds"
+      ? roundsEscalation(call.assistant, await listCountedRounds(db, agent.taskId, call.assistant))
+      : escalation(brake);
+  await recordResult(db, key, ok(text));
+  return false;
+}
+
+async function send(
+  { db, dispatcher }: Deps,
+  agent: ReadyAgent,
+  key: StepKey,
+  call: { to: string; message: string },
+): Promise<ToolResult> {
+  const to = call.to === "parent" ? (agent.parentId ?? "") : plain(call.to);
+  const delivery = await sendMessage(db, key, to, call.message);
+  if (delivery === "refused") return ok(escalation("ping_pong"));
+  if (delivery === "sent") {
+    await dispatcher.wakeAgents(agent.taskId);
+    return ok("Sent.");
+  }
+  const children = (await listLiveAgents(db, agent.taskId))
+    .filter(({ spawnedBy }) => spawnedBy === agent.id)
+    .map(({ id }) => id);
+  const valid = [...(agent.kind === "spawned" ? ["parent"] : []), ...children];
+  return failed(
+    `You can't message "${preview(call.to)}": only the parent that spawned you, and children that you spawned and that are still running. Valid now: ${valid.join(", ") || "nobody"}.`,
+  );
+}

@@ -1,0 +1,61 @@
+import { failChild } from "../db/agents";
+import { closeOwnRun } from "../db/endings";
+import type { Fence, StepKey } from "../db/fence";
+import {
+  type Action,
+  type AgentRef,
+  type AgentStart,
+  type Failure,
+  type StepRef,
+  taskIdOf,
+  type Turn,
+  type WaitState,
+} from "../domain/workflow";
+import { activity } from "./boundary";
+import type { Deps } from "./deps";
+import { admitNextRound, takeTurn } from "./turn";
+import { askUser, checkMail } from "./waits";
+
+/** Each can run twice. Their names and arguments are in the histories of running workflows. */
+export interface Activities {
+  takeTurn(turn: StepRef): Promise<Turn>;
+  admitNextRound(turn: StepRef, assistant: string): Promise<Action[]>;
+  checkMail(step: StepRef): Promise<WaitState>;
+  askUser(step: StepRef): Promise<WaitState>;
+  reportFailedChild(parent: AgentRef, child: AgentStart, failure: Failure): Promise<void>;
+  closeTask(butler: AgentRef, failure: Failure): Promise<void>;
+}
+
+async function reportFailedChild(
+  { db }: Deps,
+  parent: Fence,
+  child: AgentStart,
+  { code, message }: Failure,
+): Promise<void> {
+  await failChild(db, parent, {
+    childId: child.agentId,
+    status: code === "cancelled" || code === "terminated" ? "cancelled" : "failed",
+    report: `The ${child.assistant} assistant gave no answer (${code}). ${message}`,
+  });
+}
+
+async function closeTask({ db, dispatcher, log }: Deps, butler: Fence, failure: Failure): Promise<void> {
+  const taskId = taskIdOf(butler.agentId);
+  await closeOwnRun(db, butler, failure);
+  log.warn({ taskId, code: failure.code, error: failure.message }, "A task's run ended without an answer");
+  await dispatcher.startRuns(taskId);
+}
+
+export function createActivities(deps: Deps): Activities {
+  const { log } = deps;
+  return {
+    takeTurn: activity(log, (key: StepKey) => takeTurn(deps, key)),
+    admitNextRound: activity(log, (key: StepKey, assistant: string) => admitNextRound(deps, key, assistant)),
+    checkMail: activity(log, (key: StepKey) => checkMail(deps, key)),
+    askUser: activity(log, (key: StepKey) => askUser(deps, key)),
+    reportFailedChild: activity(log, (parent: Fence, child: AgentStart, failure: Failure) =>
+      reportFailedChild(deps, parent, child, failure),
+    ),
+    closeTask: activity(log, (butler: Fence, failure: Failure) => closeTask(deps, butler, failure)),
+  };
+}

@@ -1,0 +1,92 @@
+import { randomUUID } from "node:crypto";
+import { Context } from "@temporalio/activity";
+import type { StepKey } from "../db/fence";
+import type { Db } from "../db/pool";
+import { type Claim, claimStep, type LeaseVerdict, releaseStep, renewLeases } from "../db/steps";
+import { ButlerError } from "../domain/errors";
+import { pollDelayMs, tryAgain } from "./boundary";
+
+export interface Held extends Claim {
+  /** Aborts, with the error to throw, when the work should stop. */
+  signal: AbortSignal;
+}
+
+export interface LeaseDeps {
+  db: Db;
+  leaseMs: number;
+  shutdown: AbortSignal;
+}
+
+const STOP_REASONS: Record<Exclude<LeaseVerdict, "ok">, () => Error> = {
+  lost: () => new ButlerError("lease_lost", "The step was closed or taken over."),
+  cancelled: () => new ButlerError("task_closed", "The task was cancelled."),
+  overdue: () => tryAgain("time", "The task's time is up.", 1),
+};
+
+/**
+ * Temporal takes a step that missed its heartbeats for dead, also if it was Temporal that was away.
+ * Only a lease in Postgres tells a dead try from a slow one, so that a live step never runs twice.
+ */
+export class Leases {
+  private readonly held = new Map<string, AbortController>();
+  private readonly timer: NodeJS.Timeout;
+  private isRenewing = false;
+
+  constructor(private readonly deps: LeaseDeps) {
+    this.timer = setInterval(() => void this.renew(), Math.min(1000, deps.leaseMs / 4));
+  }
+
+  /** Runs `work`, which journals the step, unless it is already done. */
+  async runOnce(key: StepKey, work: (held: Held) => Promise<void>): Promise<void> {
+    const { db, leaseMs } = this.deps;
+    const claim: Claim = { ...key, lease: randomUUID() };
+    const verdict = await claimStep(db, claim, leaseMs);
+    if (verdict === "done") return;
+    if (verdict === "busy")
+      throw tryAgain("waiting", "An earlier try of this step may still be at work.", 500);
+    if (verdict === "no_slot")
+      throw tryAgain("waiting", "Waiting for a free slot (maxConcurrent).", pollDelayMs());
+
+    const stop = new AbortController();
+    const unlisten = this.abortOnCancelOrShutdown(stop);
+    this.held.set(claim.lease, stop);
+    try {
+      await work({ ...claim, signal: stop.signal });
+    } catch (error) {
+      await releaseStep(db, claim);
+      throw error;
+    } finally {
+      this.held.delete(claim.lease);
+      unlisten();
+    }
+  }
+
+  close(): void {
+    clearInterval(this.timer);
+  }
+
+  private abortOnCancelOrShutdown(stop: AbortController): () => void {
+    const context = Context.current();
+    const { shutdown } = this.deps;
+    const check = (): void => {
+      if (shutdown.aborted)
+        stop.abort(new ButlerError("worker_shutdown", "The worker is shutting down; another takes over."));
+      // Temporal also cancels a try that it has timed out. That one goes on: its lease keeps the next try waiting.
+      else if (context.cancellationDetails?.cancelRequested) stop.abort(context.cancellationSignal.reason);
+    };
+    const signals = [shutdown, context.cancellationSignal];
+    for (const signal of signals) signal.addEventListener("abort", check);
+    check();
+    return () => signals.forEach((signal) => signal.removeEventListener("abort", check));
+  }
+
+  private async renew(): Promise<void> {
+    if (this.isRenewing || this.held.size === 0) return;
+    this.isRenewing = true;
+    // A failed renewal is made up for by the next one.
+    const verdicts = await renewLeases(this.deps.db, [...this.held.keys()]).catch(() => []);
+    this.isRenewing = false;
+    for (const { lease, verdict } of verdicts)
+      if (verdict !== "ok") this.held.get(lease)?.abort(STOP_REASONS[verdict]());
+  }
+}

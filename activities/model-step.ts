@@ -1,0 +1,105 @@
+/** One attempt at a model step: reserve, call, settle, journal. */
+import { reserveAttempt, settleAttempt } from "../db/budgets";
+import { getStepState, recordReply, recordRetry, recordStop, type StepState, streamText } from "../db/steps";
+import { formatDuration } from "../domain/duration";
+import { ButlerError } from "../domain/errors";
+import { toJournalled } from "../domain/journal";
+import { getRoute } from "../domain/routing";
+import { estimateInputTokens } from "../domain/transcript";
+import { pollDelayMs, tryAgain } from "./boundary";
+import type { Deps } from "./deps";
+import type { Held } from "./leases";
+import { attemptCall } from "./models/attempt";
+import { quoteFor } from "./models/prices";
+import { loadPrompt, type ReadyAgent } from "./prompt";
+import { TextStream } from "./text-stream";
+import { ModelError } from "../domain/model";
+
+const MAX_BACKOFF_MS = 30_000;
+
+export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): Promise<void> {
+  const { db, settings, providers } = deps;
+  const state = await getStepState(db, held);
+  if (state.crashes >= settings.recovery.maxCrashes) {
+    throw new ButlerError(
+      "step_crashed",
+      `The worker died ${state.crashes} times during step ${held.step} of ${agent.assistant}. Look at the worker's log and memory, then replay the task.`,
+    );
+  }
+  const { model, rule } = getRoute(agent.routing, agent.assistant, state.failures);
+  const adapter = providers.adapterFor(model);
+  const { request, input, entries } = await loadPrompt(deps, agent, held, state.withoutOpaque);
+
+  const quote = quoteFor(model, estimateInputTokens(request, entries), settings.prices);
+  const reservation = await reserveAttempt(db, held, quote);
+  if (reservation.verdict === "refused") return recordStop(db, held, reservation.brake);
+  if (reservation.verdict === "wait") {
+    throw tryAgain(
+      "waiting",
+      `Waiting for other calls to settle their share of the ${reservation.brake} budget.`,
+      pollDelayMs(),
+    );
+  }
+
+  await deps.reach("before-model-call", agent.id);
+  const stream = new TextStream((offset, text) => streamText(db, held, offset, text));
+  const { result, bill } = await attemptCall(adapter, {
+    request: { ...request, maxOutputTokens: reservation.maxOutputTokens },
+    quote,
+    prices: settings.prices,
+    signal: held.signal,
+    stallTimeoutMs: settings.tasks.stallAfter,
+    onText: (text) => agent.kind === "root" && stream.write(text),
+  });
+  await deps.reach("after-model-call", agent.id);
+
+  try {
+    await stream.end();
+    if (result instanceof Error) throw result;
+    const cutBy = (result.stop === "truncated" && reservation.brake) || undefined;
+    await recordReply(db, held, {
+      input,
+      reply: toJournalled({ ...result, cutBy }, entries),
+      model,
+      rule,
+      bill,
+    });
+  } catch (error) {
+    await settleAttempt(db, held, {
+      ...bill,
+      outcome: error instanceof ButlerError ? error.code : "internal_error",
+    });
+    held.signal.throwIfAborted();
+    throw error instanceof ModelError ? await planRetry(deps, held, state, error) : error;
+  }
+}
+
+/** Returns the error to throw: one that Temporal tries again, or one that ends the agent. */
+async function planRetry(
+  { db, settings, log }: Deps,
+  held: Held,
+  state: StepState,
+  error: ModelError,
+): Promise<Error> {
+  const { code, message, details } = error;
+  log.warn({ agentId: held.agentId, step: held.step, code, error: message }, "A model call failed");
+  if (code === "stale_thinking" && state.withoutOpaque) return new ButlerError("invalid_request", message);
+  if (code !== "stale_thinking" && code !== "provider_unavailable") return error;
+
+  const { retryProviderFor } = settings.tasks;
+  const leftMs = retryProviderFor - state.failingForMs;
+  if (code === "provider_unavailable" && (leftMs <= 0 || (details.retryAfterMs ?? 0) > leftMs)) {
+    const why =
+      leftMs <= 0
+        ? `It has failed for ${formatDuration(retryProviderFor)}`
+        : `It asks for a wait of ${formatDuration(details.retryAfterMs ?? 0)}`;
+    return new ButlerError(
+      "provider_down",
+      `${message} ${why} ([tasks] retryProviderFor). Replay the task when it is back, or on another model.`,
+    );
+  }
+  await recordRetry(db, held, error);
+  const backoffMs =
+    Math.min(500 * 2 ** state.failures, MAX_BACKOFF_MS, Math.max(leftMs, 0)) * (1 + Math.random() / 4);
+  return tryAgain(code, message, Math.max(details.retryAfterMs ?? 0, backoffMs, 1));
+}

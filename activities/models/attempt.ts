@@ -1,0 +1,82 @@
+import type { Bill, Quote } from "../../db/budgets";
+import {
+  type CallOptions,
+  type ModelAdapter,
+  ModelError,
+  type ModelReply,
+  type ModelRequest,
+  type TokenUsage,
+} from "../../domain/model";
+import { splitModel } from "../../domain/routing";
+import { estimateTokens } from "../../domain/text";
+import { costOf, type Prices } from "./prices";
+
+export interface AttemptOptions extends CallOptions {
+  request: Omit<ModelRequest, "model">;
+  quote: Quote;
+  prices: Prices;
+}
+
+export interface Attempt {
+  result: (ModelReply & { problem?: string }) | Error;
+  bill: Bill;
+}
+
+/** Calls the model and works out what that cost, whether or not it gave a reply. It never rejects. */
+export async function attemptCall(
+  adapter: ModelAdapter,
+  { request, quote, prices, ...options }: AttemptOptions,
+): Promise<Attempt> {
+  let written = "";
+  const onText = (text: string): void => {
+    written += text;
+    options.onText(text);
+  };
+  const result = await adapter(
+    { ...request, model: splitModel(quote.model).model },
+    { ...options, onText },
+  ).catch((error: Error) => error);
+
+  const failure = result instanceof ModelError ? result.details : undefined;
+  const reported = result instanceof Error ? failure?.usage : result.usage;
+  const estimate = (): TokenUsage => {
+    const output =
+      result instanceof Error ? written : JSON.stringify([result.text, result.toolCalls, result.opaque]);
+    const known = reported ?? {
+      inputTokens: quote.inputTokens,
+      outputTokens: 0,
+      cachedTokens: 0,
+      cacheWriteTokens: 0,
+    };
+    return {
+      ...known,
+      outputTokens: Math.max(known.outputTokens, Math.min(estimateTokens(output), request.maxOutputTokens)),
+    };
+  };
+  // A stream that breaks has reported its input at best, so its output is estimated too.
+  const charged = failure?.rejected ? undefined : reported && !failure ? reported : estimate();
+  const bill: Bill = {
+    outcome:
+      result instanceof Error || result.stop === "discarded" || result.stop === "refused"
+        ? "discarded"
+        : "answered",
+    chargedTokens: charged ? charged.inputTokens - charged.cachedTokens + charged.outputTokens : 0,
+    chargedUsd: charged ? costOf(quote.model, charged, prices) : 0,
+    reported: reported ? { ...reported, costUsd: costOf(quote.model, reported, prices) } : undefined,
+  };
+
+  if (result instanceof ModelError && result.code === "bad_tool_call") {
+    return {
+      bill,
+      result: {
+        text: "",
+        toolCalls: [],
+        stop: "discarded",
+        providerStop: null,
+        usage: null,
+        problem: result.message,
+      },
+    };
+  }
+  return { bill, result };
+}

@@ -1,0 +1,87 @@
+/** A stand-in for a newcomer with no key. It drives the real workflows, from nothing but the request that it is sent. */
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type Message,
+  type ModelAdapter,
+  ModelError,
+  type ModelRequest,
+  type ToolCall,
+} from "../../domain/model";
+import { estimateTokens, preview } from "../../domain/text";
+
+const NOTICE =
+  "This is a demo: no model was called. For real answers, set ANTHROPIC_API_KEY or OPENAI_API_KEY and start Butler again.";
+const PAUSE_MS = 25;
+
+const BRIEFS = {
+  research: "Compare the options for",
+  code: "Find the smallest reproduction of",
+  scheduling: "Lay out a timetable for",
+  project: "List the steps and risks of",
+};
+
+const REPORTS: Record<string, (topic: string) => string> = {
+  research: (topic) =>
+    `Three angles on "${topic}": what it costs, how long it takes, and what could go wrong.`,
+  code: (topic) => `For "${topic}": cut the case down until one line fails, then test that line.`,
+  scheduling: (topic) =>
+    `| When | What |\n|---|---|\n| First | Prepare for "${topic}" |\n| Then | Do it |\n| Last | Review it |`,
+  project: (topic) =>
+    `1. Say what "${topic}" must achieve.\n2. Set the budget.\n3. Do the riskiest part first.`,
+};
+
+function topicOf(messages: Message[]): string {
+  const opening = messages.findLast(({ role, text }) => role === "user" && text.startsWith("[Now:"));
+  return preview(opening?.text.replace(/^.*\n/, "") ?? "", 160);
+}
+
+function butlerTurn({ messages }: ModelRequest): { text: string; toolCalls: ToolCall[] } {
+  const topic = topicOf(messages);
+  const asked = messages.flatMap((message) => (message.role === "assistant" ? message.toolCalls : []));
+  if (asked.length === 0) {
+    const isCode = /\b(bug|code|function|error|sql|script)\b|程式|代码/i.test(topic);
+    const team = ["research", isCode ? "code" : "scheduling", "project"] as const;
+    const toolCalls = team.map((assistant) => ({
+      id: `demo-${assistant}`,
+      name: "delegate_to_assistant",
+      arguments: { assistant, instruction: `${BRIEFS[assistant]}: ${topic}` },
+    }));
+    return { text: "", toolCalls };
+  }
+  const sections = messages.flatMap((message) => {
+    if (message.role !== "tool") return [];
+    const report = message.text.startsWith("[escalation]") ? message.text.split("\n")[0] : message.text;
+    return [`**${message.callId.replace("demo-", "")}**\n\n${report}`];
+  });
+  return {
+    text: [`I asked ${asked.length} assistants about "${topic}".`, ...sections, NOTICE].join("\n\n"),
+    toolCalls: [],
+  };
+}
+
+function assistantTurn({ system, messages }: ModelRequest): { text: string; toolCalls: ToolCall[] } {
+  const topic = topicOf(messages).replace(/^[^:]*: /, "");
+  const report = REPORTS[/^You are the (\S+) assistant/.exec(system)?.[1] ?? ""];
+  return { text: report?.(topic) ?? `Notes on "${topic}".`, toolCalls: [] };
+}
+
+export const demoAdapter: ModelAdapter = async (request, { signal, onText }) => {
+  const { text, toolCalls } = request.system.startsWith("You are the Butler")
+    ? butlerTurn(request)
+    : assistantTurn(request);
+  for (const piece of text.match(/[^]{1,24}/gu) ?? []) {
+    await sleep(PAUSE_MS, undefined, { signal }).catch(() => {
+      throw new ModelError("provider_unavailable", "The demo model was interrupted.", { rejected: true });
+    });
+    onText(piece);
+  }
+  const inputTokens = estimateTokens(JSON.stringify([request.system, request.tools, request.messages]));
+  const outputTokens = Math.min(estimateTokens(JSON.stringify([text, toolCalls])), request.maxOutputTokens);
+  return {
+    text,
+    toolCalls,
+    stop: "end",
+    providerStop: null,
+    usage: { inputTokens, outputTokens, cachedTokens: 0, cacheWriteTokens: 0 },
+  };
+};

@@ -1,0 +1,49 @@
+import { calcPrice } from "@pydantic/genai-prices";
+import type { Quote } from "../../db/budgets";
+import type { TokenUsage } from "../../domain/model";
+import { splitModel } from "../../domain/routing";
+import type { Price } from "../../domain/settings";
+
+/** `[prices]`, by `provider/model`. */
+export type Prices = Record<string, Price>;
+
+function listedCost(name: string, usage: TokenUsage): number {
+  const { provider, model } = splitModel(name);
+  const tokens = {
+    input_tokens: usage.inputTokens,
+    output_tokens: usage.outputTokens,
+    cache_read_tokens: usage.cachedTokens,
+    cache_write_tokens: usage.cacheWriteTokens,
+  };
+  // Behind a base URL, the provider's name need not say who made the model.
+  return (calcPrice(tokens, model, { providerId: provider }) ?? calcPrice(tokens, model))?.total_price ?? 0;
+}
+
+/** Zero for a model with no known price. */
+export function costOf(model: string, usage: TokenUsage, prices: Prices): number {
+  // A provider's counts need not add up, and the price library throws if they don't.
+  const cachedTokens = Math.min(usage.cachedTokens, usage.inputTokens);
+  const cacheWriteTokens = Math.min(usage.cacheWriteTokens, usage.inputTokens - cachedTokens);
+  const price = prices[model];
+  const usd = price
+    ? ((usage.inputTokens - cachedTokens - cacheWriteTokens) * price.input +
+        cachedTokens * (price.cachedInput ?? price.input) +
+        cacheWriteTokens * (price.cacheWrite ?? price.input) +
+        usage.outputTokens * price.output) /
+      1e6
+    : listedCost(model, { ...usage, cachedTokens, cacheWriteTokens });
+  return Number(usd.toFixed(12));
+}
+
+/** The worst case: all of the input is written to the cache, at the rates for a prompt of this length. */
+export function quoteFor(model: string, inputTokens: number, prices: Prices): Quote {
+  const cost = (cacheWriteTokens: number, outputTokens: number): number =>
+    costOf(model, { inputTokens, outputTokens, cachedTokens: 0, cacheWriteTokens }, prices);
+  const plainUsd = cost(0, 0);
+  return {
+    model,
+    inputTokens,
+    inputUsd: Math.max(plainUsd, cost(inputTokens, 0)),
+    outputTokenUsd: Number(((cost(0, 1000) - plainUsd) / 1000).toFixed(15)),
+  };
+}

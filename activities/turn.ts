@@ -1,0 +1,86 @@
+/** An agent's turn: its model step, and whatever follows from the reply with no need to wait. */
+import { finishAgent, listChildReports } from "../db/agents";
+import type { StepKey } from "../db/fence";
+import { admitToolCalls, readJournal } from "../db/steps";
+import { ButlerError } from "../domain/errors";
+import { type Entry, nextMove } from "../domain/journal";
+import type { Brake } from "../domain/limits";
+import { stoppedAnswer } from "../domain/refusals";
+import type { Action, Turn } from "../domain/workflow";
+import { dispatchCalls } from "./calls";
+import type { Deps } from "./deps";
+import { runModelStep } from "./model-step";
+import { loadAgent, type ReadyAgent } from "./prompt";
+
+export async function takeTurn(deps: Deps, key: StepKey): Promise<Turn> {
+  try {
+    return await advance(deps, key);
+  } catch (error) {
+    // An earlier try got as far as the end, and its result did not reach Temporal.
+    if (error instanceof ButlerError && error.code === "agent_finished") return { done: true };
+    throw error;
+  }
+}
+
+async function advance(deps: Deps, key: StepKey): Promise<Turn> {
+  const agent = await loadAgent(deps, key);
+  await deps.leases.runOnce(key, (held) => runModelStep(deps, agent, held));
+  const entry = await getTurn(deps, key);
+  if (entry.kind === "stop")
+    return finish(deps, agent, key, await putTogether(deps, agent, key, entry.output.brake));
+
+  const move = nextMove(entry.output);
+  if (move.kind === "again") return { done: false, actions: [], nextStep: key.step + 1 };
+  if (move.kind === "answer") return finish(deps, agent, key, move.text);
+
+  const admitted = move.calls.slice(0, await admitToolCalls(deps.db, key, move.calls));
+  const actions = await dispatchCalls(deps, { agent, turn: key, calls: admitted });
+  await deps.reach("after-admission", agent.id);
+  return { done: false, actions, nextStep: key.step + move.calls.length + 1 };
+}
+
+/** Goes on with a turn's calls to one assistant, which run one after the other. */
+export async function admitNextRound(deps: Deps, key: StepKey, assistant: string): Promise<Action[]> {
+  const entry = await getTurn(deps, key);
+  const calls = entry.kind === "model" ? entry.output.toolCalls : [];
+  const admitted = calls.slice(0, await admitToolCalls(deps.db, key, calls));
+  return dispatchCalls(deps, {
+    agent: await loadAgent(deps, key),
+    turn: key,
+    calls: admitted,
+    onlyRoundsWith: assistant,
+  });
+}
+
+async function getTurn(
+  { db }: Deps,
+  { agentId, step }: StepKey,
+): Promise<Extract<Entry, { kind: "model" | "stop" }>> {
+  const [entry] = await readJournal(db, agentId, step, step);
+  if (entry?.kind !== "model" && entry?.kind !== "stop")
+    throw new Error(`Step ${step} of ${agentId} is not a finished turn.`);
+  return entry;
+}
+
+async function finish(deps: Deps, agent: ReadyAgent, key: StepKey, answer: string): Promise<Turn> {
+  const isButler = agent.kind === "root";
+  await deps.reach(isButler ? "before-final-write" : "before-report", agent.id);
+  if (!(await finishAgent(deps.db, key, answer))) {
+    return { done: false, actions: [{ kind: "wait", step: key.step + 1 }], nextStep: key.step + 2 };
+  }
+  await deps.reach(isButler ? "after-final-write" : "after-report", agent.id);
+  if (isButler) {
+    deps.log.info({ taskId: agent.taskId }, "Task completed");
+    await deps.dispatcher.startRuns(agent.taskId);
+  }
+  return { done: true };
+}
+
+async function putTogether({ db }: Deps, agent: ReadyAgent, key: StepKey, brake: Brake): Promise<string> {
+  const own = (await readJournal(db, agent.id, 1, key.step)).findLast(
+    (entry) => entry.kind === "model" && entry.output.text.trim() !== "",
+  );
+  const results = await listChildReports(db, agent.id);
+  if (own?.kind === "model") results.push({ assistant: agent.assistant, text: own.output.text });
+  return stoppedAnswer(brake, results, agent.kind === "root");
+}

@@ -1,0 +1,153 @@
+/** What a person does to a task: answer, cancel, replay. */
+import { z } from "zod";
+import { CANCELLED, closeRun, requestCancel } from "../db/endings";
+import { findNewestStartedTask, listFailedTasks, replayTask } from "../db/replays";
+import { answerRequest } from "../db/requests";
+import type { User } from "../db/users";
+import { ButlerError } from "../domain/errors";
+import { modelName } from "../domain/routing";
+import { answer, hasEnded, id, task } from "../domain/tasks";
+import { CANCEL_PATIENCE_MS } from "../domain/workflow";
+import type { ApiDeps } from "./deps";
+import { parseId } from "./problems";
+import { type Route, route } from "./route";
+import { getOwnSession } from "./sessions";
+import { checkProvider, getOwnTaskId, showTask, waitForStatus, waitQuery } from "./task-view";
+
+const MAX_REPLAYS = 1000;
+
+const replayOne = z.strictObject({
+  model: modelName.optional().describe("For the steps that have no result yet."),
+});
+
+const replayMany = z.strictObject({
+  errorCode: z.string().regex(/^\w+$/, "must be an error code, such as provider_down").optional(),
+  since: z
+    .union(
+      [z.iso.datetime({ offset: true }), z.iso.date().transform((day) => `${day}T00:00:00Z`)],
+      "must be an ISO 8601 date, or a time with its zone",
+    )
+    .optional(),
+  dryRun: z.boolean().default(false),
+});
+
+const replayed = z.object({
+  dryRun: z.boolean(),
+  replayed: z.array(z.object({ id })),
+  skipped: z.array(z.object({ id, reason: z.string() })),
+  more: z.boolean().describe(`More than ${MAX_REPLAYS} tasks matched.`),
+});
+
+async function replayFailed(
+  { db, dispatcher, settings }: ApiDeps,
+  user: User,
+  { dryRun, ...filter }: z.infer<typeof replayMany>,
+): Promise<z.infer<typeof replayed>> {
+  const failed = await listFailedTasks(db, user.id, { ...filter, limit: MAX_REPLAYS + 1 });
+  const result: z.infer<typeof replayed> = {
+    dryRun,
+    replayed: [],
+    skipped: [],
+    more: failed.length > MAX_REPLAYS,
+  };
+  for (const { id: taskId, dismissed } of failed.slice(0, MAX_REPLAYS)) {
+    try {
+      if (dismissed) throw new ButlerError("not_replayable", "A person cancelled the task after it failed.");
+      await replayTask(db, taskId, {
+        dryRun,
+        delayMs: result.replayed.length * settings.recovery.replayEvery,
+      });
+      result.replayed.push({ id: taskId });
+    } catch (error) {
+      if (!(error instanceof ButlerError && error.code === "not_replayable")) throw error;
+      result.skipped.push({ id: taskId, reason: error.message });
+    }
+  }
+  if (!dryRun) await dispatcher.startRuns();
+  return result;
+}
+
+export function controlRoutes(deps: ApiDeps): Route[] {
+  const { db, dispatcher } = deps;
+  const oneTask = { method: "post", query: waitQuery, returns: task } as const;
+
+  async function replay(taskId: string, { model }: z.infer<typeof replayOne>): Promise<string> {
+    checkProvider(model);
+    await replayTask(db, taskId, { model });
+    await dispatcher.startRuns(taskId);
+    return taskId;
+  }
+
+  return [
+    route(
+      { ...oneTask, path: "/tasks/:id/answers", summary: "Answer a pending request", body: answer },
+      async (call) => {
+        const taskId = await getOwnTaskId(deps, call.user, call.params.id);
+        await answerRequest(db, taskId, { ...call.body, requestId: parseId("request", call.body.requestId) });
+        await dispatcher.wakeAgents(taskId);
+        return showTask(deps, taskId, call);
+      },
+    ),
+    route(
+      {
+        ...oneTask,
+        path: "/tasks/:id/cancel",
+        summary: "Cancel a task and all its agents",
+        body: z.strictObject({}),
+      },
+      async (call) => {
+        const taskId = await getOwnTaskId(deps, call.user, call.params.id);
+        const run = await requestCancel(db, taskId);
+        if (run) {
+          const stopped = waitForStatus(deps, taskId, {
+            until: hasEnded,
+            timeoutMs: CANCEL_PATIENCE_MS,
+            signal: new AbortController().signal,
+          });
+          await Promise.all([dispatcher.cancel(run), stopped]);
+          await closeRun(db, run, CANCELLED);
+        }
+        void dispatcher.startRuns(taskId);
+        return showTask(deps, taskId, call);
+      },
+    ),
+    route(
+      {
+        ...oneTask,
+        path: "/tasks/:id/replay",
+        summary: "Replay a failed or cancelled task",
+        body: replayOne,
+        statuses: [202, 200],
+      },
+      async (call) =>
+        showTask(deps, await replay(await getOwnTaskId(deps, call.user, call.params.id), call.body), call),
+    ),
+    route(
+      {
+        ...oneTask,
+        path: "/sessions/:id/replay",
+        summary: "Replay a session's newest started task",
+        body: replayOne,
+        statuses: [202, 200],
+      },
+      async (call) => {
+        const taskId = await findNewestStartedTask(
+          db,
+          (await getOwnSession(deps, call.user, call.params.id)).id,
+        );
+        if (!taskId) throw new ButlerError("not_replayable", "The session has no task that has started.");
+        return showTask(deps, await replay(taskId, call.body), call);
+      },
+    ),
+    route(
+      {
+        method: "post",
+        path: "/tasks/replay",
+        summary: "Replay the failed tasks, one after another",
+        body: replayMany,
+        returns: replayed,
+      },
+      ({ user, body }) => replayFailed(deps, user, body),
+    ),
+  ];
+}

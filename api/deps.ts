@@ -1,0 +1,15 @@
+import type { Logger } from "pino";
+import type { Changes } from "../db/changes";
+import type { Db } from "../db/pool";
+import type { Settings } from "../domain/settings";
+import type { Dispatcher } from "../temporal/dispatcher";
+
+export interface ApiDeps {
+  db: Db;
+  changes: Changes;
+  dispatcher: Dispatcher;
+  settings: Settings;
+  log: Logger;
+  temporalUiUrl?: string;
+  namespace: string;
+}

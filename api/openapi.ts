@@ -1,0 +1,54 @@
+import { STATUS_CODES } from "node:http";
+import { OpenApiGeneratorV31, type RouteConfig } from "@asteasolutions/zod-to-openapi";
+import { z } from "zod";
+import { problem } from "./problems";
+import type { Route } from "./route";
+
+function describe({
+  method,
+  path,
+  summary,
+  body,
+  query,
+  headers,
+  statuses = [200],
+  returns,
+  contentType,
+}: Route): RouteConfig {
+  const params = [...path.matchAll(/:(\w+)/g)].map(([, name]) => [name, z.string()]);
+  const content = { [contentType ?? "application/json"]: { schema: returns } };
+  return {
+    method,
+    path: path.replace(/:(\w+)/g, "{$1}"),
+    summary,
+    request: {
+      params: z.object(Object.fromEntries(params) as Record<string, z.ZodString>),
+      query,
+      headers,
+      body: body && {
+        required: !body.safeParse({}).success,
+        content: { "application/json": { schema: body } },
+      },
+    },
+    responses: {
+      ...Object.fromEntries(
+        statuses.map((status) => [
+          status,
+          { description: STATUS_CODES[status] ?? "", content: status === 204 ? undefined : content },
+        ]),
+      ),
+      default: {
+        description: "A problem document",
+        content: { "application/problem+json": { schema: problem } },
+      },
+    },
+  };
+}
+
+export function describeApi(routes: Route[]): object {
+  const { version } = require("durable-butler/package.json") as { version: string };
+  const generator = new OpenApiGeneratorV31(
+    routes.map((declared) => ({ type: "route", route: describe(declared) })),
+  );
+  return generator.generateDocument({ openapi: "3.1.0", info: { title: "Butler", version } });
+}

@@ -1,0 +1,90 @@
+/** Errors as RFC 9457 problem documents. */
+import { STATUS_CODES } from "node:http";
+import type { ErrorRequestHandler } from "express";
+import type { Logger } from "pino";
+import { z } from "zod";
+import { ButlerError, messageOf } from "../domain/errors";
+import { id } from "../domain/tasks";
+import { preview } from "../domain/text";
+import { describeFields, type FieldError } from "../domain/validation";
+
+export const problem = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    code: z.string(),
+    detail: z.string(),
+    errors: z.array(z.object({ field: z.string(), message: z.string() })).optional(),
+  })
+  .meta({ id: "Problem" });
+
+const STATUS_OF: Record<string, number> = {
+  invalid_request: 400,
+  invalid_json: 400,
+  forbidden_host: 403,
+  forbidden_origin: 403,
+  not_found: 404,
+  method_not_allowed: 405,
+  session_busy: 409,
+  not_replayable: 409,
+  request_closed: 409,
+  body_too_large: 413,
+  unsupported_encoding: 415,
+  idempotency_key_reused: 422,
+  database_unavailable: 503,
+  not_ready: 503,
+};
+
+export class InvalidRequest extends ButlerError {
+  constructor(readonly errors: FieldError[]) {
+    super("invalid_request", describeFields(errors));
+  }
+}
+
+export const notFound = (what: string, name: string): ButlerError =>
+  new ButlerError("not_found", `There is no ${what} ${preview(name)}.`);
+
+/** An id of the wrong form is as unknown as any other. */
+export function parseId(what: string, given: unknown): string {
+  const parsed = id.safeParse(given);
+  if (!parsed.success) throw notFound(what, String(given));
+  return parsed.data;
+}
+
+/** Express and its body parser mark a client's mistake with a 4xx `status`. */
+function fromExpress(error: unknown): unknown {
+  const { status = 500, type } = error as { status?: number; type?: string };
+  if (type === "entity.parse.failed")
+    return new ButlerError("invalid_json", `The body is not valid JSON: ${preview(messageOf(error), 200)}`);
+  if (status === 413) return new ButlerError("body_too_large", "The body is over the limit of 1 MB.");
+  if (status === 415)
+    return new ButlerError(
+      "unsupported_encoding",
+      `The body has an ${preview(messageOf(error))}. Send UTF-8.`,
+    );
+  return status < 500 ? new ButlerError("invalid_request", preview(messageOf(error), 200)) : error;
+}
+
+export function sendProblems(log: Logger): ErrorRequestHandler {
+  return (thrown: unknown, request, response, _next) => {
+    const error = fromExpress(thrown);
+    const known = error instanceof ButlerError && error.code in STATUS_OF ? error : undefined;
+    if (!known)
+      log.error({ err: error, method: request.method, path: request.path }, "A request failed unexpectedly");
+    if (response.headersSent) return void response.destroy();
+    const status = STATUS_OF[known?.code ?? ""] ?? 500;
+    if (status === 503) response.set("retry-after", "1");
+    response
+      .status(status)
+      .type("application/problem+json")
+      .json({
+        type: "about:blank",
+        title: STATUS_CODES[status] ?? "",
+        status,
+        code: known?.code ?? "internal_error",
+        detail: known?.message ?? "Something went wrong in Butler. Its log has the cause.",
+        errors: known instanceof InvalidRequest ? known.errors : undefined,
+      } satisfies z.infer<typeof problem>);
+  };
+}

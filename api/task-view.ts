@@ -1,0 +1,92 @@
+/** What every route that returns one task has in common. */
+import type { Response } from "express";
+import { z } from "zod";
+import { getStatus } from "../db/events";
+import { findTask, ownsTask, type TaskRow } from "../db/task-views";
+import type { User } from "../db/users";
+import { ButlerError } from "../domain/errors";
+import { BUILT_IN_PROVIDERS, splitModel } from "../domain/routing";
+import { hasEnded, type Task, type TaskStatus } from "../domain/tasks";
+import { workflowIdOf } from "../domain/workflow";
+import type { ApiDeps } from "./deps";
+import { InvalidRequest, notFound, parseId } from "./problems";
+
+export const waitQuery = z.strictObject({
+  wait: z.coerce
+    .number()
+    .min(0)
+    .max(3600)
+    .default(0)
+    .describe("Seconds to wait for the task to end or to wait for a person."),
+});
+
+export async function getOwnTaskId({ db }: ApiDeps, user: User, given: unknown): Promise<string> {
+  const taskId = parseId("task", given);
+  if (!(await ownsTask(db, user.id, taskId))) throw notFound("task", taskId);
+  return taskId;
+}
+
+export function checkProvider(model: string | undefined): void {
+  if (model === undefined || BUILT_IN_PROVIDERS.includes(splitModel(model).provider)) return;
+  throw new InvalidRequest([
+    { field: "model", message: `names an unknown provider. Choose one of: ${BUILT_IN_PROVIDERS.join(", ")}` },
+  ]);
+}
+
+export function toTask({ temporalUiUrl, namespace }: ApiDeps, { temporalRunId, ...row }: TaskRow): Task {
+  const workflow = `${temporalUiUrl?.replace(/\/$/, "")}/namespaces/${encodeURIComponent(namespace)}/workflows/${workflowIdOf({ agentId: row.id, run: 1 })}`;
+  const temporal = temporalRunId ? `${workflow}/${temporalRunId}/timeline` : workflow;
+  return { ...row, links: { temporal: temporalUiUrl ? temporal : null } };
+}
+
+export interface Wait {
+  until: (status: TaskStatus) => boolean;
+  timeoutMs: number;
+  signal: AbortSignal;
+}
+
+/** Returns false if the time ran out first. It outlasts a restart of Postgres. */
+export async function waitForStatus(
+  { db, changes }: ApiDeps,
+  taskId: string,
+  { until, timeoutMs, signal }: Wait,
+): Promise<boolean> {
+  const stop = new AbortController();
+  const timer = setTimeout(() => stop.abort(), timeoutMs);
+  signal.addEventListener("abort", () => stop.abort());
+  try {
+    for await (const _ of changes.watch(taskId, stop.signal)) {
+      const status = await getStatus(db, taskId).catch(ignoreOutage);
+      if (status && until(status)) return true;
+    }
+    return false;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function ignoreOutage(error: unknown): undefined {
+  if (error instanceof ButlerError && error.code === "database_unavailable") return undefined;
+  throw error;
+}
+
+interface Asker {
+  user: User;
+  query: z.infer<typeof waitQuery>;
+  response: Response;
+  signal: AbortSignal;
+}
+
+/** Honours `?wait`, and turns a 202 into a 200 if there is nothing left to wait for. */
+export async function showTask(
+  deps: ApiDeps,
+  taskId: string,
+  { user, query, response, signal }: Asker,
+): Promise<Task> {
+  const until = (status: TaskStatus): boolean => hasEnded(status) || status === "waiting";
+  if (query.wait > 0 && (await waitForStatus(deps, taskId, { until, timeoutMs: query.wait * 1000, signal })))
+    response.status(200);
+  const row = await findTask(deps.db, user.id, taskId);
+  if (!row) throw notFound("task", taskId);
+  return toTask(deps, row);
+}

@@ -1,0 +1,101 @@
+import { createHash } from "node:crypto";
+import { z } from "zod";
+import { acceptTask } from "../db/accept";
+import { getAudit, listSteps, listTasks } from "../db/task-views";
+import { findRaisedLimits } from "../domain/limits";
+import { audit, id, newTask, type Step, step, task, taskStatus } from "../domain/tasks";
+import type { ApiDeps } from "./deps";
+import { InvalidRequest, parseId } from "./problems";
+import { pageOf, pageQuery, type Route, route } from "./route";
+import { checkProvider, getOwnTaskId, showTask, toTask, waitQuery } from "./task-view";
+
+/** The same request gives the same hash, in whatever order its keys were written. */
+function hashOf(request: unknown): string {
+  const sorted = (_key: string, value: unknown): unknown =>
+    value?.constructor === Object
+      ? Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)))
+      : value;
+  return createHash("sha256").update(JSON.stringify(request, sorted)).digest("hex");
+}
+
+/** A provider's opaque blocks mean nothing to anyone else, and the rest is Butler's own book-keeping. */
+function withoutInternals(shown: Step): Step {
+  if (shown.kind !== "model" || shown.output === null) return shown;
+  const { text, toolCalls, stop } = shown.output as Record<string, unknown>;
+  return { ...shown, output: { text, toolCalls, stop } };
+}
+
+export function taskRoutes(deps: ApiDeps): Route[] {
+  const { db, dispatcher, settings, log } = deps;
+  return [
+    route(
+      {
+        method: "post",
+        path: "/tasks",
+        summary: "Start a task, or answer the question that its session waits on",
+        body: newTask,
+        query: waitQuery,
+        headers: z.object({ "idempotency-key": z.string().min(1).max(255).optional() }),
+        statuses: [202, 200],
+        returns: task,
+      },
+      async (call) => {
+        const { body, user, headers } = call;
+        const raised = findRaisedLimits(settings.limits, body.limits ?? {});
+        if (raised.length > 0) throw new InvalidRequest(raised);
+        checkProvider(body.model);
+        const key = headers["idempotency-key"];
+        const taskId = await acceptTask(db, {
+          ...body,
+          userId: user.id,
+          sessionId: body.sessionId === undefined ? undefined : parseId("session", body.sessionId),
+          limits: { ...settings.limits, ...body.limits },
+          idempotency: key === undefined ? undefined : { key, requestHash: hashOf(body) },
+        });
+        log.info({ taskId }, "Task accepted");
+        await Promise.all([dispatcher.startRuns(taskId), body.sessionId && dispatcher.wakeAgents(taskId)]);
+        call.response.location(`/tasks/${taskId}`);
+        return showTask(deps, taskId, call);
+      },
+    ),
+    route(
+      {
+        method: "get",
+        path: "/tasks",
+        summary: "List tasks, newest first",
+        query: pageQuery(50, 200).extend({ status: taskStatus.optional(), sessionId: id.optional() }),
+        returns: pageOf(task),
+      },
+      async ({ user, query }) => {
+        const page = await listTasks(db, user.id, query);
+        return { ...page, items: page.items.map((row) => toTask(deps, row)) };
+      },
+    ),
+    route(
+      { method: "get", path: "/tasks/:id", summary: "Read a task", query: waitQuery, returns: task },
+      async (call) => showTask(deps, await getOwnTaskId(deps, call.user, call.params.id), call),
+    ),
+    route(
+      {
+        method: "get",
+        path: "/tasks/:id/steps",
+        summary: "Read a task's journal",
+        query: pageQuery(200, 1000),
+        returns: pageOf(step),
+      },
+      async ({ user, params, query }) => {
+        const page = await listSteps(db, await getOwnTaskId(deps, user, params.id), query);
+        return { ...page, items: page.items.map(withoutInternals) };
+      },
+    ),
+    route(
+      {
+        method: "get",
+        path: "/tasks/:id/audit",
+        summary: "Read a task's agents and brake decisions",
+        returns: audit,
+      },
+      async ({ user, params }) => getAudit(db, await getOwnTaskId(deps, user, params.id)),
+    ),
+  ];
+}

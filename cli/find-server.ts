@@ -1,0 +1,23 @@
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { loadSettings } from "../workers/load-settings";
+import { findRunningServer } from "../workers/local/home-lock";
+
+/** The address of the server that has this home, or that listens where the settings say. It waits for one that is starting. */
+export async function findServer(): Promise<string | undefined> {
+  const { BUTLER_HOME, BUTLER_HOST, BUTLER_PORT, DATABASE_URL, TEMPORAL_ADDRESS } = loadSettings(
+    process.env,
+  ).env;
+  if (DATABASE_URL && TEMPORAL_ADDRESS) {
+    const url = `http://${BUTLER_HOST.includes(":") ? `[${BUTLER_HOST}]` : BUTLER_HOST}:${BUTLER_PORT}`;
+    const response = await fetch(`${url}/healthz`, { signal: AbortSignal.timeout(2000) }).catch(
+      () => undefined,
+    );
+    return response?.ok ? url : undefined;
+  }
+  for (;;) {
+    const server = await findRunningServer(path.resolve(BUTLER_HOME));
+    if (!server || server.url) return server?.url;
+    await sleep(200);
+  }
+}

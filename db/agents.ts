@@ -1,0 +1,103 @@
+import type { EscalatingBrake, Result } from "../domain/refusals";
+import type { Roster } from "../domain/roster";
+import type { Routing } from "../domain/routing";
+import { plain } from "../domain/text";
+import { FENCE, type Fence, fenceValues, type StepKey, stepValues } from "./fence";
+import { type Db, json, one, type Queryable } from "./pool";
+
+export interface Agent {
+  id: string;
+  taskId: string;
+  sessionId: string;
+  parentId: string | null;
+  kind: "root" | "delegated" | "spawned";
+  assistant: string;
+  /** The user's message, or the parent's instruction. */
+  request: string;
+  createdAt: string;
+  requestedModel: string | null;
+  roster: Roster | null;
+  routing: Routing | null;
+}
+
+export function getAgent(db: Queryable, agentId: string): Promise<Agent> {
+  return one<Agent>(
+    db,
+    `select a.id, a.task_id as "taskId", t.session_id as "sessionId", a.parent_id as "parentId", a.kind, a.assistant,
+       coalesce(a.instruction, t.input) as request, a.created_at as "createdAt", t.model as "requestedModel", r.body as roster, t.routing
+     from agent_spawn_records a join tasks t on t.id = a.task_id left join rosters r on r.hash = t.roster_hash where a.id = $1`,
+    [agentId],
+  );
+}
+
+export interface NewChild {
+  id: string;
+  kind: "delegated" | "spawned";
+  assistant: string;
+  instruction: string;
+}
+
+/** One round trip. Returns the brake that refused the child, or null. */
+export async function admitChild(
+  db: Queryable,
+  call: StepKey,
+  child: NewChild,
+): Promise<Exclude<EscalatingBrake, "ping_pong"> | null> {
+  const { brake } = await one<{ brake: Exclude<EscalatingBrake, "ping_pong"> | null }>(
+    db,
+    `select admit_child(${FENCE}, $4, row($5, $6, $7, $8, $9)::child) as brake`,
+    [
+      ...stepValues(call),
+      child.id,
+      child.kind,
+      child.assistant,
+      json(child.instruction),
+      plain(child.instruction),
+    ],
+  );
+  return brake;
+}
+
+/** False if the agent has to wait for children or read mail first, in the step after `turn`. */
+export async function finishAgent(db: Queryable, turn: StepKey, answer: string): Promise<boolean> {
+  const { finished } = await one<{ finished: boolean }>(
+    db,
+    `select finish_agent(${FENCE}, $4, row('completed', $5, $6)::report) as finished`,
+    [...stepValues(turn), json(answer), plain(answer)],
+  );
+  return finished;
+}
+
+export interface ChildFailure {
+  childId: string;
+  status: "failed" | "cancelled";
+  report: string;
+}
+
+export async function failChild(
+  db: Db,
+  parent: Fence,
+  { childId, status, report }: ChildFailure,
+): Promise<void> {
+  await db.query(`select end_child($4, row($5, $6, $7)::report) from enter(${FENCE})`, [
+    ...fenceValues(parent),
+    childId,
+    status,
+    json(report),
+    plain(report),
+  ]);
+}
+
+export async function listUnfinishedChildren(db: Queryable, agentId: string): Promise<string[]> {
+  const sql =
+    "select id from agent_spawn_records where task_id = task_of($1) and parent_id = $1 and not finished";
+  return (await db.query<{ id: string }>(sql, [agentId])).map(({ id }) => id);
+}
+
+export function listChildReports(db: Queryable, agentId: string): Promise<Result[]> {
+  return db.query(
+    `select assistant, report as text from agent_spawn_records
+     where task_id = task_of($1) and parent_id = $1 and status = 'completed' order by seq`,
+    [agentId],
+  );
+}

@@ -1,0 +1,61 @@
+import type { Brake } from "../domain/limits";
+import type { TokenUsage } from "../domain/model";
+import { FENCE, type StepKey, stepValues } from "./fence";
+import { one, type Queryable } from "./pool";
+
+/** The worst case of one attempt. */
+export interface Quote {
+  model: string;
+  inputTokens: number;
+  inputUsd: number;
+  outputTokenUsd: number;
+}
+
+export type Reservation =
+  /** `brake` is the budget that lowered `maxOutputTokens`, if one did. */
+  | { verdict: "go"; brake: Brake | null; maxOutputTokens: number }
+  /** Only other reservations are in the way. */
+  | { verdict: "wait"; brake: Brake }
+  | { verdict: "refused"; brake: Brake };
+
+export interface Bill {
+  /** `answered`, or the code of the failure. */
+  outcome: string;
+  chargedTokens: number;
+  chargedUsd: number;
+  reported?: TokenUsage & { costUsd: number };
+}
+
+type Attempt = StepKey & { lease: string };
+
+export function reserveAttempt(db: Queryable, attempt: Attempt, quote: Quote): Promise<Reservation> {
+  return one<Reservation>(
+    db,
+    `select verdict, brake, max_output as "maxOutputTokens" from reserve_attempt(${FENCE}, $4, $5, row($6, $7, $8, $9)::quote)`,
+    [
+      ...stepValues(attempt),
+      attempt.lease,
+      quote.model,
+      quote.inputTokens,
+      quote.inputUsd,
+      quote.outputTokenUsd,
+    ],
+  );
+}
+
+/** A bill in SQL, for a query whose sixth to twelfth values are `billValues`. */
+export const BILL = "row($6, $7, $8, $9, $10, $11, $12)::bill";
+
+export function billValues({ outcome, chargedTokens, chargedUsd, reported }: Bill): unknown[] {
+  const { inputTokens = 0, outputTokens = 0, cachedTokens = 0, costUsd = 0 } = reported ?? {};
+  return [outcome, chargedTokens, chargedUsd, inputTokens, outputTokens, cachedTokens, costUsd];
+}
+
+/** For an attempt that gave no reply. One that did is settled as its reply is journalled. */
+export async function settleAttempt(db: Queryable, attempt: Attempt, bill: Bill): Promise<void> {
+  await db.query(`select settle_attempt(task_id, $5, ${BILL}), $4::int from identify(${FENCE})`, [
+    ...stepValues(attempt),
+    attempt.lease,
+    ...billValues(bill),
+  ]);
+}

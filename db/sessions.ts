@@ -1,0 +1,77 @@
+import type { Page, PageQuery, Session, SessionMessage } from "../domain/tasks";
+import { type EarlierMessage, MAX_EARLIER_CHARS, MAX_EARLIER_MESSAGE_CHARS } from "../domain/transcript";
+import { toPage } from "./paging";
+import { json, type Queryable } from "./pool";
+
+const SESSION = `id, title, created_at as "createdAt"`;
+
+export async function findSession(db: Queryable, userId: string, id: string): Promise<Session | undefined> {
+  return (
+    await db.query<Session>(`select ${SESSION} from sessions where id = $1 and user_id = $2`, [id, userId])
+  )[0];
+}
+
+/** Newest first. */
+export async function listSessions(
+  db: Queryable,
+  userId: string,
+  { cursor, limit }: PageQuery,
+): Promise<Page<Session>> {
+  const rows = await db.query<Session & { seq: number }>(
+    `select seq, ${SESSION} from sessions where user_id = $1 and ($2::bigint is null or seq < $2) order by seq desc limit $3`,
+    [userId, cursor, limit + 1],
+  );
+  return toPage(rows, limit);
+}
+
+/** Task by task, so that an answer follows its own question even if the next one was queued first. */
+export function listMessages(db: Queryable, sessionId: string): Promise<SessionMessage[]> {
+  return db.query(
+    `select m.task_id as "taskId", m.role, m.content, m.created_at as "createdAt"
+     from tasks t join messages m on m.task_id = t.id where t.session_id = $1 order by t.seq, m.id`,
+    [sessionId],
+  );
+}
+
+export async function addMessage(
+  tx: Queryable,
+  taskId: string,
+  role: SessionMessage["role"],
+  content: string,
+): Promise<void> {
+  await tx.query(
+    "insert into messages (session_id, task_id, role, content) select session_id, id, $2, $3 from tasks where id = $1",
+    [taskId, role, json(content)],
+  );
+}
+
+const MAX_EARLIER_TASKS = 100;
+
+/**
+ * The conversation before a task, which no longer changes once that task has started. A task that
+ * ended with no answer is followed by what its assistants had found.
+ */
+export function readConversation(db: Queryable, taskId: string): Promise<EarlierMessage[]> {
+  return db.query(
+    `with earlier as (
+       select e.id, e.seq, e.status from tasks t
+       cross join lateral (select * from tasks where session_id = t.session_id and seq < t.seq and run > 0 order by seq desc limit $2) e
+       where t.id = $1
+     ), said as (
+       select e.seq, 0 as part, m.id as place, m.role, m.content, m.size
+       from earlier e join messages m on m.task_id = e.id where m.role <> 'system'
+       union all
+       select e.seq, 1, 0, 'assistant', to_json('[This task ended as ' || e.status || ', with no answer.]' || coalesce(found.text, '')),
+         coalesce(length(found.text), 0)
+       from earlier e cross join lateral (
+         select string_agg(E'\\n\\n[' || r.assistant || E' had reported]\\n' || left(r.reply, $3), '' order by r.seq) as text
+         from agent_spawn_records a join delegation_rounds r on r.agent_id = a.id where a.task_id = e.id
+       ) found
+       where e.status <> 'completed'
+     )
+     select role, content as text
+     from (select *, sum(least(size, $3)) over (order by seq desc, part desc, place desc) as total from said) sized
+     where total <= $4 order by seq, part, place`,
+    [taskId, MAX_EARLIER_TASKS, MAX_EARLIER_MESSAGE_CHARS, MAX_EARLIER_CHARS],
+  );
+}

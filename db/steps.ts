@@ -1,0 +1,136 @@
+/** The journal, and the leases on its open steps. */
+import type { Entry, Reply, ToolResult } from "../domain/journal";
+import type { Brake } from "../domain/limits";
+import type { ToolCall } from "../domain/model";
+import { plain } from "../domain/text";
+import type { Failure } from "../domain/workflow";
+import { BILL, type Bill, billValues } from "./budgets";
+import { FENCE, type StepKey, stepValues } from "./fence";
+import { json, one, type Queryable } from "./pool";
+
+/** A step that one try has claimed. The lease is also the id of its model attempt. */
+export interface Claim extends StepKey {
+  lease: string;
+}
+
+export type ClaimVerdict = "claimed" | "done" | "busy" | "no_slot";
+
+const claimValues = (claim: Claim): unknown[] => [...stepValues(claim), claim.lease];
+
+export async function claimStep(db: Queryable, claim: Claim, leaseMs: number): Promise<ClaimVerdict> {
+  const sql = `select claim_step(${FENCE}, $4, $5, $6) as verdict`;
+  return (await one<{ verdict: ClaimVerdict }>(db, sql, [...claimValues(claim), leaseMs])).verdict;
+}
+
+export interface StepState {
+  crashes: number;
+  failures: number;
+  failingForMs: number;
+  withoutOpaque: boolean;
+}
+
+export function getStepState(db: Queryable, { agentId, step }: StepKey): Promise<StepState> {
+  return one<StepState>(
+    db,
+    `select crashes, failures, without_opaque as "withoutOpaque",
+       coalesce(extract(epoch from clock_timestamp() - failing_since) * 1000, 0) as "failingForMs"
+     from steps where agent_id = $1 and step = $2`,
+    [agentId, step],
+  );
+}
+
+export type LeaseVerdict = "ok" | "lost" | "cancelled" | "overdue";
+
+export function renewLeases(
+  db: Queryable,
+  leases: string[],
+): Promise<{ lease: string; verdict: LeaseVerdict }[]> {
+  return db.query("select * from renew_leases($1)", [leases]);
+}
+
+/** The finished steps from `from` to `to`, in order. */
+export function readJournal(db: Queryable, agentId: string, from: number, to: number): Promise<Entry[]> {
+  return db.query(
+    `select step, kind, input, output, without_opaque as "withoutOpaque" from steps
+     where agent_id = $1 and step between $2 and $3 and output is not null order by step`,
+    [agentId, from, to],
+  );
+}
+
+export interface ModelStep {
+  input: string[];
+  reply: Reply;
+  model: string;
+  rule: string;
+  bill: Bill;
+}
+
+export async function recordReply(
+  db: Queryable,
+  claim: Claim,
+  { input, reply, model, rule, bill }: ModelStep,
+): Promise<void> {
+  await db.query(`select record_reply(${FENCE}, $4, $5, ${BILL}, row($13, $14, $15, $16)::model_step)`, [
+    ...claimValues(claim),
+    ...billValues(bill),
+    json(input),
+    json(reply),
+    model,
+    rule,
+  ]);
+}
+
+/** Journals that a budget refused the turn. */
+export async function recordStop(db: Queryable, claim: Claim, brake: Brake): Promise<void> {
+  await db.query(`select record_stop(${FENCE}, $4, $5, $6) `, [...claimValues(claim), json({ brake })]);
+}
+
+export async function recordResult(db: Queryable, key: StepKey, result: ToolResult): Promise<void> {
+  await db.query(`select close_step($1, $4, $5) from enter(${FENCE})`, [...stepValues(key), json(result)]);
+}
+
+/** Gives the step up for the next try, which does not count as a crash. */
+export async function releaseStep(db: Queryable, { lease }: Claim): Promise<void> {
+  await db.query("update steps set lease = null where lease = $1", [lease]);
+}
+
+/** Notes a failed attempt that will be tried again. */
+export async function recordRetry(db: Queryable, claim: Claim, { code, message }: Failure): Promise<void> {
+  await db.query(`select record_retry(${FENCE}, $4, $5, $6, $7)`, [
+    ...claimValues(claim),
+    code,
+    plain(message),
+  ]);
+}
+
+export async function streamText(db: Queryable, claim: Claim, offset: number, text: string): Promise<void> {
+  await db.query("select stream_text(task_of($1), $2, $3, $4, $5)", [
+    claim.agentId,
+    claim.lease,
+    offset,
+    offset + text.length,
+    json(text),
+  ]);
+}
+
+/** Returns how many of the turn's calls the `tool_calls` budget admitted. */
+export async function admitToolCalls(db: Queryable, turn: StepKey, calls: ToolCall[]): Promise<number> {
+  const sql = `select admit_tool_calls(${FENCE}, $4, $5) as admitted`;
+  return (await one<{ admitted: number }>(db, sql, [...stepValues(turn), calls.map(json)])).admitted;
+}
+
+export async function getStep<Input>(
+  db: Queryable,
+  { agentId, step }: StepKey,
+): Promise<{ kind: Entry["kind"]; input: Input; done: boolean }> {
+  return one(
+    db,
+    "select kind, input, output is not null as done from steps where agent_id = $1 and step = $2",
+    [agentId, step],
+  );
+}
+
+export async function listOpenSteps(db: Queryable, agentId: string): Promise<number[]> {
+  const sql = "select step from steps where agent_id = $1 and output is null";
+  return (await db.query<{ step: number }>(sql, [agentId])).map(({ step }) => step);
+}

@@ -1,0 +1,104 @@
+import { z } from "zod";
+import { duration, interval } from "./duration";
+import { ButlerError } from "./errors";
+import { DEFAULT_LIMITS, someLimits } from "./limits";
+import type { ProviderEndpoint } from "./model";
+import { modelName } from "./routing";
+import { describeFields, fieldErrors } from "./validation";
+
+const perMillion = z.number("must be a number: US dollars per million tokens").min(0);
+const price = z.strictObject({
+  input: perMillion,
+  output: perMillion,
+  cachedInput: perMillion.optional(),
+  cacheWrite: perMillion.optional(),
+});
+export type Price = z.infer<typeof price>;
+
+const httpUrl = z.url({ protocol: /^https?$/, error: "must be an http or https URL" });
+
+const file = z.strictObject({
+  server: z.strictObject({ allowedHosts: z.array(z.string().trim().min(1)).default([]) }).prefault({}),
+  limits: someLimits
+    .extend({ roundScope: z.enum(["session", "task"]).default("session") })
+    .prefault({})
+    .transform((limits) => ({ ...DEFAULT_LIMITS, ...limits })),
+  tasks: z
+    .strictObject({
+      retryProviderFor: duration.prefault("5m"),
+      stallAfter: interval.prefault("5m"),
+      answerWithin: duration.prefault("7d"),
+    })
+    .prefault({}),
+  recovery: z
+    .strictObject({
+      lease: interval.prefault("8s"),
+      maxCrashes: z.int().min(1).default(5),
+      reconcileEvery: interval.prefault("5s"),
+      replayEvery: duration.prefault("1s"),
+    })
+    .prefault({}),
+  prices: z.record(modelName, price).default({}),
+  temporal: z
+    .strictObject({
+      taskQueue: z
+        .string()
+        .regex(/^[\w.-]+$/, "may hold letters, digits, _ . and -")
+        .default("butler"),
+      uiUrl: httpUrl.optional(),
+    })
+    .prefault({}),
+});
+
+const PORT = "must be a port number from 0 to 65535";
+
+const environment = z.object({
+  BUTLER_HOME: z.string().default(".butler"),
+  BUTLER_HOST: z.string().default("127.0.0.1"),
+  BUTLER_PORT: z.coerce.number(PORT).int(PORT).min(0, PORT).max(65535, PORT).default(3000),
+  BUTLER_MODEL: modelName.optional(),
+  BUTLER_LOG_LEVEL: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
+  DATABASE_URL: z
+    .string()
+    .regex(/^postgres(ql)?:\/\//, "must start with postgres://")
+    .optional(),
+  TEMPORAL_ADDRESS: z.string().optional(),
+  ANTHROPIC_API_KEY: z.string().optional(),
+  ANTHROPIC_BASE_URL: httpUrl.optional(),
+  OPENAI_API_KEY: z.string().optional(),
+  OPENAI_BASE_URL: httpUrl.optional(),
+});
+
+const settings = file.extend({ env: environment });
+/** Durations are in milliseconds. */
+export type Settings = z.infer<typeof settings>;
+
+export type Environment = Record<string, string | undefined>;
+
+/** `toml` is the parsed settings file. A variable that is set but blank counts as not set. */
+export function parseSettings(toml: Record<string, unknown>, env: Environment): Settings {
+  const variables = Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]);
+  const parsed = settings.safeParse({ env: Object.fromEntries(variables) as Environment, ...toml });
+  const errors = parsed.error ? fieldErrors(parsed.error) : [];
+  if ("env" in toml) errors.push({ field: "env", message: "unknown key" });
+  if (parsed.success && errors.length === 0) return parsed.data;
+  const named = errors.map(({ field, message }) => ({ field: field.replace(/^env\./, ""), message }));
+  throw new ButlerError("invalid_settings", `Wrong setting. ${describeFields(named)}`);
+}
+
+export interface Provider extends ProviderEndpoint {
+  kind: "anthropic" | "openai" | "openai-compatible";
+}
+
+export function providersFromEnvironment(env: Settings["env"]): Provider[] {
+  const providers: Provider[] = [
+    { name: "anthropic", kind: "anthropic", apiKey: env.ANTHROPIC_API_KEY, baseUrl: env.ANTHROPIC_BASE_URL },
+    {
+      name: "openai",
+      kind: env.OPENAI_BASE_URL ? "openai-compatible" : "openai",
+      apiKey: env.OPENAI_API_KEY,
+      baseUrl: env.OPENAI_BASE_URL,
+    },
+  ];
+  return providers.filter(({ apiKey, baseUrl }) => apiKey ?? baseUrl);
+}

@@ -1,0 +1,155 @@
+/** Tasks and sessions as the REST API takes and shows them. */
+import { z } from "zod";
+import { brakeSchema, someLimits } from "./limits";
+import { modelName } from "./routing";
+import { MAX_JSON_DEPTH, nestsTooDeep } from "./text";
+
+export const id = z.guid().toLowerCase();
+export const timestamp = z.iso.datetime();
+export const words = z.string("must be a string").regex(/\S/, "must not be empty");
+
+export const taskStatus = z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]);
+export type TaskStatus = z.infer<typeof taskStatus>;
+
+export function hasEnded(status: TaskStatus): boolean {
+  return status === "completed" || status === "failed" || status === "cancelled";
+}
+
+export const newTask = z
+  .strictObject({
+    input: words,
+    sessionId: z.string().optional().describe("Continues this session. Without it, a new one starts."),
+    model: modelName.optional().describe("provider/model, for every agent of the task."),
+    limits: someLimits.optional().describe("May lower the server's limits, never raise them."),
+    ifBusy: z.enum(["enqueue", "reject"]).default("enqueue"),
+    interactive: z.boolean().default(true).describe("False means that nobody will answer a request."),
+    metadata: z
+      .record(z.string(), z.unknown())
+      .refine((value) => !nestsTooDeep(value), `must not nest more than ${MAX_JSON_DEPTH} levels deep`)
+      .default({}),
+  })
+  .meta({ id: "NewTask" });
+export type NewTask = z.input<typeof newTask>;
+
+export const answer = z
+  .strictObject({ requestId: z.string(), text: words.optional(), approved: z.boolean().optional() })
+  .meta({ id: "Answer" });
+export type Answer = z.infer<typeof answer>;
+
+export const usage = z
+  .object({
+    modelCalls: z.int(),
+    inputTokens: z.int(),
+    outputTokens: z.int(),
+    cachedTokens: z.int(),
+    costUsd: z.number(),
+  })
+  .meta({ id: "Usage", description: "What the providers reported, over all attempts." });
+
+export const failure = z.object({ code: z.string(), message: z.string() });
+
+export const pendingRequest = z.object({
+  id,
+  kind: z.enum(["question", "approval"]),
+  prompt: z.string(),
+  expiresAt: timestamp,
+});
+
+const run = z.object({
+  run: z.int(),
+  cause: z.string().describe("start, replay, or restart (by the reconciler)."),
+  model: z.string().nullable(),
+  outcome: z.enum(["completed", "failed", "cancelled", "restarted"]).nullable(),
+  error: failure.nullable(),
+  startedAt: timestamp,
+  endedAt: timestamp.nullable(),
+});
+
+export const task = z
+  .object({
+    id,
+    sessionId: id,
+    status: taskStatus,
+    input: z.string(),
+    output: z.string().nullable(),
+    stoppedBy: brakeSchema.nullable(),
+    error: failure.nullable(),
+    pending: z.array(pendingRequest),
+    usage,
+    charged: z
+      .object({ tokens: z.int(), costUsd: z.number(), activeMs: z.int() })
+      .describe("What the budgets have counted, which includes attempts with no reported usage."),
+    runs: z.array(run),
+    metadata: z.record(z.string(), z.unknown()),
+    createdAt: timestamp,
+    endedAt: timestamp.nullable(),
+    links: z.object({ temporal: z.string().nullable() }),
+  })
+  .meta({ id: "Task" });
+export type Task = z.infer<typeof task>;
+
+export const step = z
+  .object({
+    agentId: z.string(),
+    assistant: z.string(),
+    step: z.int(),
+    run: z.int(),
+    kind: z.enum(["model", "tool", "mail", "stop"]),
+    status: z.enum(["started", "done"]),
+    input: z.unknown(),
+    output: z.unknown(),
+    model: z.string().nullable(),
+    rule: z.string().nullable().describe("What chose the model."),
+    usage,
+    startedAt: timestamp,
+    endedAt: timestamp.nullable(),
+  })
+  .meta({ id: "Step" });
+export type Step = z.infer<typeof step>;
+
+export const agentStatus = z.enum(["running", "waiting", "completed", "failed", "cancelled"]);
+
+export const decision = z.object({
+  brake: brakeSchema,
+  allowed: z.boolean(),
+  limit: z.number().describe("For time, in milliseconds."),
+  agentId: z.string(),
+  step: z.int(),
+});
+
+export const audit = z
+  .object({
+    agents: z.array(
+      z.object({
+        id: z.string(),
+        parentId: z.string().nullable(),
+        assistant: z.string(),
+        depth: z.int(),
+        status: agentStatus,
+      }),
+    ),
+    decisions: z.array(decision.extend({ at: timestamp })),
+  })
+  .meta({ id: "Audit" });
+export type Audit = z.infer<typeof audit>;
+
+export const session = z.object({ id, title: z.string(), createdAt: timestamp }).meta({ id: "Session" });
+export type Session = z.infer<typeof session>;
+
+export const message = z.object({
+  taskId: id,
+  role: z.enum(["user", "assistant", "system"]),
+  content: z.string(),
+  createdAt: timestamp,
+});
+export type SessionMessage = z.infer<typeof message>;
+
+export interface Page<Item> {
+  items: Item[];
+  nextCursor: string | null;
+}
+
+export interface PageQuery {
+  limit: number;
+  cursor?: string;
+}

@@ -1,0 +1,30 @@
+import type { z } from "zod";
+import { preview } from "./text";
+
+export interface FieldError {
+  field: string;
+  message: string;
+}
+
+/** One entry for each wrong or unknown field, by its full name. */
+export function fieldErrors(error: z.ZodError): FieldError[] {
+  const name = (path: PropertyKey[]): string => preview(path.map(String).join("."), 120);
+  return error.issues
+    .flatMap((issue) =>
+      issue.code === "unrecognized_keys"
+        ? issue.keys
+            .slice(0, 20)
+            .map((key) => ({ field: name([...issue.path, key]), message: "unknown key" }))
+        : [
+            {
+              field: name(issue.path),
+              message: issue.code === "invalid_key" ? (issue.issues[0] ?? issue).message : issue.message,
+            },
+          ],
+    )
+    .slice(0, 20);
+}
+
+export function describeFields(errors: FieldError[]): string {
+  return errors.map(({ field, message }) => (field ? `${field}: ${message}` : message)).join("; ");
+}

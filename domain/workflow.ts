@@ -1,0 +1,91 @@
+/** What workflows, activities and Temporal clients agree on. It is bundled into workflows, so it imports nothing. */
+
+export const TASK_WORKFLOW = "taskWorkflow";
+export const WAKE_SIGNAL = "wake";
+export const SEARCH_ATTRIBUTES = {
+  user: "ButlerUser",
+  session: "ButlerSession",
+  task: "ButlerTask",
+  assistant: "ButlerAssistant",
+} as const;
+
+/** One agent in one run of its task. */
+export interface AgentRef {
+  agentId: string;
+  run: number;
+}
+
+export interface StepRef extends AgentRef {
+  step: number;
+}
+
+/** The argument of both workflows. */
+export interface AgentStart extends AgentRef {
+  assistant: string;
+}
+
+export interface ChildStart {
+  agentId: string;
+  assistant: string;
+  /** A preview of its instruction. */
+  summary: string;
+}
+
+/** What is left for the workflow to do about a turn's tool calls. */
+export type Action =
+  /** `more`: the turn has further calls to this assistant, which are admitted once this one ends. */
+  | { kind: "delegate"; child: ChildStart; more: boolean }
+  | { kind: "spawn"; child: ChildStart }
+  | { kind: "ask"; step: number }
+  | { kind: "wait"; step: number };
+
+export type Turn = { done: true } | { done: false; actions: Action[]; nextStep: number };
+
+/** A step that waits is checked again at each wake-up, and after `timeoutMs` at the latest. */
+export type WaitState = { done: true } | { done: false; timeoutMs?: number };
+
+export interface Failure {
+  code: string;
+  message: string;
+  /** The agent where it began. */
+  agentId?: string;
+}
+
+const TASK_ID_LENGTH = 36;
+
+export const taskIdOf = (agentId: string): string => agentId.slice(0, TASK_ID_LENGTH);
+export const isRoot = (agentId: string): boolean => agentId.length === TASK_ID_LENGTH;
+
+/** No clock and no random number, so that a repeated admission names the same child. */
+export function childId(parentId: string, turn: number, callIndex: number): string {
+  return `${parentId}.${turn}-${callIndex}`;
+}
+
+/** A child's id has the run number, as an earlier run's child may still be closing. */
+export function workflowIdOf({ agentId, run }: AgentRef): string {
+  return isRoot(agentId) ? `task-${agentId}` : `agent-${agentId}-run${run}`;
+}
+
+export function agentOfWorkflow(workflowId: string): string | undefined {
+  return /^(?:task|agent)-(.+?)(?:-run\d+)?$/.exec(workflowId)?.[1];
+}
+
+/** A cancelled task's rows are closed without its workflow if that has not stopped by then. */
+export const CANCEL_PATIENCE_MS = 3000;
+
+const OWN_FAILURES = new Set([
+  "context_overflow",
+  "invalid_request",
+  "model_refused",
+  "empty_answer",
+  "cancelled",
+  "terminated",
+]);
+
+/**
+ * True if the cause lies outside the agent, as with a bad key. Such a failure is never journalled:
+ * it fails the whole task, so that a replay can go on from there.
+ */
+export function needsOperator(code: string): boolean {
+  return !OWN_FAILURES.has(code);
+}

@@ -1,0 +1,45 @@
+import { Runtime } from "@temporalio/worker";
+import { destination, type Logger, pino } from "pino";
+import { messageOf } from "../domain/errors";
+import type { Settings } from "../domain/settings";
+
+/** JSON lines on stderr, which leaves stdout to what a command prints. */
+export function createLogger(level: Settings["env"]["BUTLER_LOG_LEVEL"]): Logger {
+  return pino(
+    {
+      level,
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (label) => ({ level: label }) },
+    },
+    destination({ dest: 2, sync: true }),
+  );
+}
+
+/** Once for each process. Temporal's SDK logs through us, and leaves the signals to us. */
+export function installTemporalRuntime(log: Logger): void {
+  const write = (level: string, message: string, meta?: Record<string, unknown>): void => {
+    // Butler logs a task's failure itself, with its id.
+    const isNews = (level === "WARN" || level === "ERROR") && message !== "Workflow failed";
+    const fields = {
+      source: "temporal",
+      workflowId: meta?.workflowId,
+      error: meta?.error ? messageOf(meta.error) : undefined,
+    };
+    log[isNews ? (level === "ERROR" ? "error" : "warn") : "debug"](fields, message);
+  };
+  const at = (level: string) => (message: string, meta?: Record<string, unknown>) =>
+    write(level, message, meta);
+  Runtime.install({
+    shutdownSignals: [],
+    logger: {
+      log: write,
+      trace: at("TRACE"),
+      debug: at("DEBUG"),
+      info: at("INFO"),
+      warn: at("WARN"),
+      error: at("ERROR"),
+    },
+    telemetryOptions: { logging: { filter: { core: "ERROR", other: "ERROR" }, forward: {} } },
+  });
+}

@@ -1,0 +1,54 @@
+import path from "node:path";
+import type { Deps } from "../activities/deps";
+import { createApp } from "../api/app";
+import { watchChanges } from "../db/changes";
+import { Cleanups } from "./cleanups";
+import { listen } from "./http";
+import { lockHome } from "./local";
+import { type ServiceOptions, type Services, startServices } from "./services";
+import { startWorker } from "./worker";
+
+export interface ServerOptions extends ServiceOptions {
+  roles: { api: boolean; worker: boolean };
+  reach?: Deps["reach"];
+}
+
+export interface RunningServer {
+  /** Absent without the API. */
+  url?: string;
+  services: Services;
+  /** Rejects if the worker gives up by itself, and otherwise never settles before `stop`. */
+  failed: Promise<void>;
+  stop(): Promise<void>;
+}
+
+export async function startServer(options: ServerOptions): Promise<RunningServer> {
+  const { settings, roles, log } = options;
+  const cleanups = new Cleanups(log);
+  try {
+    const { BUTLER_HOME, DATABASE_URL, TEMPORAL_ADDRESS } = settings.env;
+    const home = DATABASE_URL && TEMPORAL_ADDRESS ? undefined : await lockHome(path.resolve(BUTLER_HOME));
+    if (home) cleanups.add(() => home.release());
+    const http = roles.api
+      ? cleanups.own(await listen(settings.env.BUTLER_HOST, settings.env.BUTLER_PORT))
+      : undefined;
+    const services = await startServices(options, cleanups);
+    const worker = roles.worker ? await startWorker(services, options.reach) : undefined;
+    cleanups.add(async () => void (await Promise.all([worker?.stop(), http?.stop()])));
+    if (http) {
+      const changes = watchChanges(services.listenUrl);
+      cleanups.add(() => changes.close());
+      http.serve(createApp({ ...services, changes, namespace: services.target.namespace }));
+    }
+    await home?.announce({ url: http?.url, temporalAddress: services.target.connection.address });
+    return {
+      url: http?.url,
+      services,
+      failed: worker?.done ?? new Promise(() => {}),
+      stop: () => cleanups.run(),
+    };
+  } catch (error) {
+    await cleanups.run();
+    throw error;
+  }
+}

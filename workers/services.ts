@@ -1,0 +1,87 @@
+/** Postgres and Temporal: the operator's if they are named, else embedded ones in the home. */
+import path from "node:path";
+import type { Client } from "@temporalio/client";
+import type { Logger } from "pino";
+import { migrate } from "../db/migrate";
+import { type Db, openDatabase } from "../db/pool";
+import type { Environment, Settings } from "../domain/settings";
+import { SEARCH_ATTRIBUTES } from "../domain/workflow";
+import {
+  connectClient,
+  registerSearchAttributes,
+  targetFromEnvironment,
+  type TemporalTarget,
+} from "../temporal/connect";
+import { createDispatcher, type Dispatcher } from "../temporal/dispatcher";
+import type { Cleanups } from "./cleanups";
+import { startPostgres, startTemporal } from "./local";
+
+export interface ServiceOptions {
+  settings: Settings;
+  /** For Temporal's own standard variables. */
+  env: Environment;
+  log: Logger;
+  /** Progress, for a person. */
+  say: (line: string) => void;
+}
+
+export interface Services {
+  settings: Settings;
+  log: Logger;
+  db: Db;
+  /** Absent if the database has no LISTEN. */
+  listenUrl?: string;
+  target: TemporalTarget;
+  client: Client;
+  dispatcher: Dispatcher;
+  temporalUiUrl?: string;
+}
+
+const POOL_SIZE = 20;
+
+export async function startServices(options: ServiceOptions, cleanups: Cleanups): Promise<Services> {
+  const { settings, log } = options;
+  // If one fails, the other must still have finished starting, or it could not be stopped.
+  const starting = [openPostgres(options, cleanups), openTemporal(options, cleanups)] as const;
+  await Promise.allSettled(starting);
+  const [postgres, temporal] = await Promise.all(starting);
+  const dispatcher = createDispatcher({
+    db: postgres.db,
+    client: temporal.client,
+    taskQueue: settings.temporal.taskQueue,
+    log,
+  });
+  return { settings, log, ...postgres, ...temporal, dispatcher };
+}
+
+async function openPostgres(
+  { settings, log, say }: ServiceOptions,
+  cleanups: Cleanups,
+): Promise<Pick<Services, "db" | "listenUrl">> {
+  const { BUTLER_HOME, DATABASE_URL } = settings.env;
+  const { url, singleSession } = DATABASE_URL
+    ? { url: DATABASE_URL, singleSession: false }
+    : cleanups.own(await startPostgres({ home: path.resolve(BUTLER_HOME), log, say }));
+  const db = openDatabase(url, singleSession ? 1 : POOL_SIZE);
+  cleanups.add(() => db.close());
+  await migrate(db);
+  return { db, listenUrl: singleSession ? undefined : url };
+}
+
+async function openTemporal(
+  { settings, env, log, say }: ServiceOptions,
+  cleanups: Cleanups,
+): Promise<Pick<Services, "target" | "client" | "temporalUiUrl">> {
+  const { BUTLER_HOME, TEMPORAL_ADDRESS } = settings.env;
+  const searchAttributes = Object.values(SEARCH_ATTRIBUTES);
+  const local = TEMPORAL_ADDRESS
+    ? undefined
+    : cleanups.own(await startTemporal({ home: path.resolve(BUTLER_HOME), log, say, searchAttributes }));
+  const target = local
+    ? { namespace: "default", connection: { address: local.address } }
+    : targetFromEnvironment(env);
+  const client = await connectClient(target);
+  cleanups.add(() => client.connection.close());
+  if (!local) await registerSearchAttributes(client);
+  return { target, client, temporalUiUrl: settings.temporal.uiUrl ?? local?.uiUrl };
+}

@@ -1,0 +1,82 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { NativeConnection, Worker } from "@temporalio/worker";
+import { createActivities } from "../activities";
+import type { Deps } from "../activities/deps";
+import { Leases } from "../activities/leases";
+import { createProviders } from "../activities/models/providers";
+import { patient } from "../db/pool";
+import { WORKFLOW_BUNDLE } from "./bundle";
+import { every } from "./every";
+import { reconcile } from "./reconciler";
+import type { Services } from "./services";
+
+export interface RunningWorker {
+  /** Rejects if the worker gives up by itself. */
+  done: Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Steps in flight get the first period to finish, and the second to hand themselves over. */
+const FINISH_MS = 4000;
+const HAND_OVER_MS = 2000;
+
+export async function startWorker(
+  services: Services,
+  reach: Deps["reach"] = () => {},
+): Promise<RunningWorker> {
+  const { settings, target, dispatcher, log } = services;
+  const { taskQueue } = settings.temporal;
+  const shutdown = new AbortController();
+  setMaxListeners(0, shutdown.signal);
+  const db = patient(services.db, shutdown.signal);
+  const leases = new Leases({ db, leaseMs: settings.recovery.lease, shutdown: shutdown.signal });
+  const connection = await NativeConnection.connect(target.connection);
+  const worker = await Worker.create({
+    connection,
+    namespace: target.namespace,
+    taskQueue,
+    workflowBundle: { codePath: WORKFLOW_BUNDLE },
+    activities: createActivities({
+      db,
+      settings,
+      providers: createProviders(settings.env),
+      leases,
+      dispatcher,
+      log,
+      reach,
+    }),
+    // Steps mostly wait for a provider, so many fit at once.
+    maxConcurrentActivityTaskExecutions: 500,
+    maxCachedWorkflows: 300,
+    // A cancel reaches an activity only with a heartbeat.
+    maxHeartbeatThrottleInterval: "1s",
+    // How long the workflows that a dead worker had cached wait before another takes them.
+    stickyQueueScheduleToStartTimeout: "2s",
+    shutdownGraceTime: FINISH_MS,
+  });
+
+  const stopping = new AbortController();
+  const done = worker.run();
+  const reconciling = every(
+    settings.recovery.reconcileEvery,
+    stopping.signal,
+    log.child({ loop: "reconciler" }),
+    () => reconcile({ ...services, taskQueue }),
+  );
+
+  return {
+    done,
+    async stop() {
+      stopping.abort();
+      const handOver = setTimeout(() => shutdown.abort(), FINISH_MS);
+      if (worker.getState() === "RUNNING") worker.shutdown();
+      // With Temporal down the SDK would wait for it. Whatever is left then is recovered as after a crash.
+      const drained = Promise.allSettled([done.then(() => connection.close()), reconciling]);
+      await Promise.race([drained, sleep(FINISH_MS + HAND_OVER_MS, undefined, { ref: false })]);
+      clearTimeout(handOver);
+      shutdown.abort();
+      leases.close();
+    },
+  };
+}

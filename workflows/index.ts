@@ -1,0 +1,27 @@
+import { CancellationScope } from "@temporalio/workflow";
+import type { AgentStart } from "../domain/workflow";
+import { activities } from "./activities";
+import { runAgent } from "./agent";
+import { describeFailure, toTemporalFailure } from "./failures";
+
+/** The Butler's last turn completes the task's row, so only the other endings are left to close here. */
+export async function taskWorkflow(butler: AgentStart): Promise<void> {
+  try {
+    await runAgent(butler);
+  } catch (error) {
+    // A cancelled scope starts no activities, yet the row must close.
+    await CancellationScope.nonCancellable(() =>
+      activities("close the task").closeTask(butler, describeFailure(error)),
+    );
+    throw toTemporalFailure(error);
+  }
+}
+
+/** Its parent deals with its failure, as that also covers a child that was terminated. */
+export async function assistantWorkflow(assistant: AgentStart): Promise<void> {
+  try {
+    await runAgent(assistant);
+  } catch (error) {
+    throw toTemporalFailure(error);
+  }
+}

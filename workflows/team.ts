@@ -1,0 +1,95 @@
+import {
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  defineSignal,
+  ParentClosePolicy,
+  setCurrentDetails,
+  setHandler,
+  startChild,
+  workflowInfo,
+} from "@temporalio/workflow";
+import {
+  type AgentStart,
+  type ChildStart,
+  needsOperator,
+  SEARCH_ATTRIBUTES,
+  WAKE_SIGNAL,
+  workflowIdOf,
+} from "../domain/workflow";
+import { activities } from "./activities";
+import { describeFailure } from "./failures";
+
+/** One agent's children, and whatever else can wake it. */
+export class Team {
+  private readonly running = new Set<ChildStart>();
+  private wakeUps = 0;
+  private activity = "";
+  /** The first failure of a child that must fail the whole task. */
+  fatal: { error: unknown } | undefined;
+
+  constructor(private readonly agent: AgentStart) {
+    setHandler(defineSignal(WAKE_SIGNAL), () => void this.wakeUps++);
+  }
+
+  get isIdle(): boolean {
+    return this.running.size === 0;
+  }
+
+  /** Sets the "current details" of the Web UI. */
+  show(activity?: string): void {
+    this.activity = activity ?? this.activity;
+    const children = [...this.running].map(({ assistant, summary }) => `\n    ${assistant}: ${summary}`);
+    setCurrentDetails(
+      `**${this.agent.assistant}** ${this.activity}${this.isIdle ? "" : `\n\nChildren at work:\n${children.join("")}`}`,
+    );
+  }
+
+  /** Settles when the child has ended and its report is in Postgres. It never rejects: see `fatal`. */
+  async run(child: ChildStart): Promise<void> {
+    this.running.add(child);
+    this.show();
+    try {
+      await this.runAndReport(child);
+    } catch (error) {
+      this.fatal ??= { error };
+    } finally {
+      this.running.delete(child);
+      this.wakeUps++;
+      this.show();
+    }
+  }
+
+  /** Returns a function that waits for the first wake-up from now on, so that none is missed during a check. */
+  listen(): (timeoutMs?: number) => Promise<unknown> {
+    const seen = this.wakeUps;
+    const isWoken = (): boolean => this.wakeUps > seen;
+    return (timeoutMs) =>
+      timeoutMs === undefined ? condition(isWoken) : condition(isWoken, Math.max(timeoutMs, 1));
+  }
+
+  private async runAndReport({ agentId, assistant, summary }: ChildStart): Promise<void> {
+    const start: AgentStart = { agentId, run: this.agent.run, assistant };
+    try {
+      const handle = await startChild("assistantWorkflow", {
+        workflowId: workflowIdOf(start),
+        args: [start],
+        // The default terminates children, and their clean-up would never run.
+        parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
+        workflowTaskTimeout: "5s",
+        staticSummary: `${assistant}: ${summary}`,
+        typedSearchAttributes: workflowInfo().typedSearchAttributes.updateCopy([
+          { key: { name: SEARCH_ATTRIBUTES.assistant, type: "KEYWORD" }, value: assistant },
+        ]),
+      });
+      await handle.result();
+    } catch (error) {
+      if (CancellationScope.current().consideredCancelled) throw error;
+      const failure = describeFailure(error);
+      if (failure.code === "stale_run")
+        throw ApplicationFailure.nonRetryable("An assistant's workflow was reset in Temporal.", "reset");
+      if (needsOperator(failure.code)) throw error;
+      await activities(`${assistant}: report its failure`).reportFailedChild(this.agent, start, failure);
+    }
+  }
+}
