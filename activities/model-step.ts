@@ -4,8 +4,10 @@ import { getStepState, recordReply, recordRetry, recordStop, type StepState, str
 import { formatDuration } from "../domain/duration";
 import { ButlerError } from "../domain/errors";
 import { toJournalled } from "../domain/journal";
+import { ModelError } from "../domain/model";
 import { getRoute } from "../domain/routing";
 import { estimateInputTokens } from "../domain/transcript";
+import { taskIdOf } from "../domain/workflow";
 import { pollDelayMs, tryAgain } from "./boundary";
 import type { Deps } from "./deps";
 import type { Held } from "./leases";
@@ -13,7 +15,6 @@ import { attemptCall } from "./models/attempt";
 import { quoteFor } from "./models/prices";
 import { loadPrompt, type ReadyAgent } from "./prompt";
 import { TextStream } from "./text-stream";
-import { ModelError } from "../domain/model";
 
 const MAX_BACKOFF_MS = 30_000;
 
@@ -82,7 +83,10 @@ async function planRetry(
   error: ModelError,
 ): Promise<Error> {
   const { code, message, details } = error;
-  log.warn({ agentId: held.agentId, step: held.step, code, error: message }, "A model call failed");
+  log.warn(
+    { taskId: taskIdOf(held.agentId), agentId: held.agentId, step: held.step, code, error: message },
+    "A model call failed",
+  );
   if (code === "stale_thinking" && state.withoutOpaque) return new ButlerError("invalid_request", message);
   if (code !== "stale_thinking" && code !== "provider_unavailable") return error;
 

@@ -6,6 +6,7 @@ import { ButlerError } from "../domain/errors";
 import { type Entry, nextMove } from "../domain/journal";
 import type { Brake } from "../domain/limits";
 import { stoppedAnswer } from "../domain/refusals";
+import { preview } from "../domain/text";
 import type { Action, Turn } from "../domain/workflow";
 import { dispatchCalls } from "./calls";
 import type { Deps } from "./deps";
@@ -73,7 +74,7 @@ async function finish(deps: Deps, agent: ReadyAgent, key: StepKey, answer: strin
     deps.log.info({ taskId: agent.taskId }, "Task completed");
     await deps.dispatcher.startRuns(agent.taskId);
   }
-  return { done: true };
+  return { done: true, answer: preview(answer, 200) };
 }
 
 async function putTogether({ db }: Deps, agent: ReadyAgent, key: StepKey, brake: Brake): Promise<string> {

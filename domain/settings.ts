@@ -26,7 +26,8 @@ const file = z.strictObject({
   tasks: z
     .strictObject({
       retryProviderFor: duration.prefault("5m"),
-      stallAfter: interval.prefault("5m"),
+      // Node's fetch gives up on a silent connection after five minutes, whatever is set here.
+      stallAfter: interval.pipe(z.number().max(300_000, "must be at most 5m")).prefault("5m"),
       answerWithin: duration.prefault("7d"),
     })
     .prefault({}),

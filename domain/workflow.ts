@@ -20,14 +20,12 @@ export interface StepRef extends AgentRef {
 }
 
 /** The argument of both workflows. */
-export interface AgentStart extends AgentRef {
-  assistant: string;
-}
+export interface AgentStart extends AgentRef, ChildStart {}
 
 export interface ChildStart {
   agentId: string;
   assistant: string;
-  /** A preview of its instruction. */
+  /** A preview of what it was asked. */
   summary: string;
 }
 
@@ -39,7 +37,8 @@ export type Action =
   | { kind: "ask"; step: number }
   | { kind: "wait"; step: number };
 
-export type Turn = { done: true } | { done: false; actions: Action[]; nextStep: number };
+/** `answer` is a preview, for the Web UI. */
+export type Turn = { done: true; answer?: string } | { done: false; actions: Action[]; nextStep: number };
 
 /** A step that waits is checked again at each wake-up, and after `timeoutMs` at the latest. */
 export type WaitState = { done: true } | { done: false; timeoutMs?: number };

@@ -64,7 +64,7 @@ export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps)
     return {
       workflowId: workflowIdOf({ agentId, run }),
       taskQueue,
-      args: [{ agentId, run, assistant: "butler" }],
+      args: [{ agentId, run, assistant: "butler", summary: preview(title) }],
       // By default a closed id starts again, and a late second start would hide the real run.
       workflowIdReusePolicy: run === 1 ? "REJECT_DUPLICATE" : "ALLOW_DUPLICATE",
       workflowTaskTimeout: "5s",

@@ -3,12 +3,12 @@ import { messageOf } from "../domain/errors";
 
 /** Stops what was started, in reverse order, once. */
 export class Cleanups {
-  private readonly steps: (() => Promise<void>)[] = [];
+  private readonly steps: (() => Promise<unknown>)[] = [];
   private running: Promise<void> | undefined;
 
   constructor(private readonly log: Logger) {}
 
-  add(step: () => Promise<void>): void {
+  add(step: () => Promise<unknown>): void {
     this.steps.push(step);
   }
 

@@ -34,7 +34,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       : undefined;
     const services = await startServices(options, cleanups);
     const worker = roles.worker ? await startWorker(services, options.reach) : undefined;
-    cleanups.add(async () => void (await Promise.all([worker?.stop(), http?.stop()])));
+    cleanups.add(() => Promise.all([worker?.stop(), http?.stop()]));
     if (http) {
       const changes = watchChanges(services.listenUrl);
       cleanups.add(() => changes.close());

@@ -7,7 +7,8 @@ import { Team } from "./team";
 /** When one child's failure dooms the task, its siblings get this long to finish calls that are already paid for. */
 const GRACE_MS = 3000;
 
-export async function runAgent(agent: AgentStart): Promise<void> {
+/** Returns a preview of the answer. */
+export async function runAgent(agent: AgentStart): Promise<string | undefined> {
   const team = new Team(agent);
   const work = new CancellationScope();
   const turns = work.run(() => takeTurns(agent, team));
@@ -16,6 +17,7 @@ export async function runAgent(agent: AgentStart): Promise<void> {
     await (team.fatal ? condition(() => team.isIdle, GRACE_MS) : condition(() => team.isIdle));
     if (team.fatal) throw team.fatal.error;
     team.show("has finished.");
+    return await turns;
   } catch (error) {
     work.cancel();
     await CancellationScope.nonCancellable(() => Promise.allSettled([turns, condition(() => team.isIdle)]));
@@ -24,12 +26,12 @@ export async function runAgent(agent: AgentStart): Promise<void> {
   }
 }
 
-async function takeTurns(agent: AgentStart, team: Team): Promise<void> {
+async function takeTurns(agent: AgentStart, team: Team): Promise<string | undefined> {
   for (let step = 1, count = 1; !team.fatal; count++) {
     team.show(`is thinking (turn ${count}).`);
     const at: StepRef = { agentId: agent.agentId, run: agent.run, step };
     const turn = await activities(`${agent.assistant}: turn ${count}`).takeTurn(at);
-    if (turn.done) return;
+    if (turn.done) return turn.answer;
 
     // A wait comes last, as the turn's other calls may bring what it waits for.
     team.show("is waiting for its tool calls.");
@@ -39,6 +41,7 @@ async function takeTurns(agent: AgentStart, team: Team): Promise<void> {
     for (const action of turn.actions.filter(({ kind }) => kind === "wait")) await act(action, at, team);
     step = turn.nextStep;
   }
+  return undefined;
 }
 
 async function act(action: Action, turn: StepRef, team: Team): Promise<void> {

@@ -5,9 +5,9 @@ import { runAgent } from "./agent";
 import { describeFailure, toTemporalFailure } from "./failures";
 
 /** The Butler's last turn completes the task's row, so only the other endings are left to close here. */
-export async function taskWorkflow(butler: AgentStart): Promise<void> {
+export async function taskWorkflow(butler: AgentStart): Promise<string | undefined> {
   try {
-    await runAgent(butler);
+    return await runAgent(butler);
   } catch (error) {
     // A cancelled scope starts no activities, yet the row must close.
     await CancellationScope.nonCancellable(() =>
@@ -18,9 +18,9 @@ export async function taskWorkflow(butler: AgentStart): Promise<void> {
 }
 
 /** Its parent deals with its failure, as that also covers a child that was terminated. */
-export async function assistantWorkflow(assistant: AgentStart): Promise<void> {
+export async function assistantWorkflow(assistant: AgentStart): Promise<string | undefined> {
   try {
-    await runAgent(assistant);
+    return await runAgent(assistant);
   } catch (error) {
     throw toTemporalFailure(error);
   }

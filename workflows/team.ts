@@ -29,7 +29,9 @@ export class Team {
   fatal: { error: unknown } | undefined;
 
   constructor(private readonly agent: AgentStart) {
-    setHandler(defineSignal(WAKE_SIGNAL), () => void this.wakeUps++);
+    setHandler(defineSignal(WAKE_SIGNAL), () => {
+      this.wakeUps++;
+    });
   }
 
   get isIdle(): boolean {
@@ -69,7 +71,7 @@ export class Team {
   }
 
   private async runAndReport({ agentId, assistant, summary }: ChildStart): Promise<void> {
-    const start: AgentStart = { agentId, run: this.agent.run, assistant };
+    const start: AgentStart = { agentId, run: this.agent.run, assistant, summary };
     try {
       const handle = await startChild("assistantWorkflow", {
         workflowId: workflowIdOf(start),

@@ -159,15 +159,15 @@ test("within a task, the prompt and tools stay the same and the transcript only 
 });
 
 test("Temporal shows summaries and search attributes, and its history holds no transcript", async () => {
-  const long = `compare flights ${"and trains ".repeat(50)}THE END`;
+  const long = (start) => `${start} ${"and so on ".repeat(50)}THE END`;
   butler.model.play({
-    butler: [delegate("research", long), say("FINAL WORDS")],
-    research: [say("RESEARCH WORDS")],
+    butler: [delegate("research", long("compare flights")), say(long("Fly"))],
+    research: [say(long("Flights"))],
   });
   const task = await butler.run("Plan Kyoto");
   const { workflow } = butler.temporal();
   const root = workflow.getHandle(`task-${task.id}`);
-  await root.result();
+  expect(await root.result()).toMatch(/^Fly and so on.*…$/);
 
   const { runId, staticSummary } = await root.describe();
   expect(await staticSummary()).toBe("Plan Kyoto");
@@ -191,5 +191,5 @@ test("Temporal shows summaries and search attributes, and its history holds no t
       : Object.values(Object(value) === value ? value : {}).forEach(collect);
   collect([await root.fetchHistory(), await workflow.getHandle(child.workflowId).fetchHistory()]);
   expect(payloads.join()).toContain("butler: turn 2");
-  expect(payloads.join()).not.toMatch(/THE END|FINAL WORDS|RESEARCH WORDS/);
+  expect(payloads.join()).not.toMatch(/THE END/);
 });
