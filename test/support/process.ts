@@ -1,0 +1,74 @@
+/** Butler as real processes, for tests of start-up, signals and crashes. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { stringify } from "smol-toml";
+import { until } from "./wait";
+
+export const ROOT = path.join(__dirname, "..", "..");
+
+type Env = Record<string, string | undefined>;
+
+/** A working directory with its own butler.toml and home. `close` ends whatever was launched from it. */
+export function createPlace(toml: object = {}, baseEnv: Env = {}) {
+  const cwd = mkdtempSync(path.join(tmpdir(), "butler-place-"));
+  writeFileSync(path.join(cwd, "butler.toml"), stringify(toml));
+  const launched: { stop(): Promise<unknown> }[] = [];
+
+  function launch(script: string, args: string[], env: Env) {
+    // Nothing of the developer's own environment, such as a real key, may reach a test.
+    const { PATH, HOME, XDG_CACHE_HOME } = process.env;
+    const child = spawn(process.execPath, [path.join(ROOT, script), ...args], {
+      cwd,
+      env: { PATH, HOME, XDG_CACHE_HOME, BUTLER_PORT: "0", ...baseEnv, ...env },
+    });
+    const output = { stdout: "", stderr: "" };
+    child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
+    child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
+    const exited = once(child, "close").then(([code]) => ({ code, ...output }));
+    const isAlive = () => child.exitCode === null && child.signalCode === null;
+    const handle = {
+      child,
+      output,
+      exited,
+      isAlive,
+      /** Waits for a line on stdout. */
+      printed: (pattern: RegExp) =>
+        until(() => {
+          const match = pattern.exec(output.stdout);
+          if (!match && !isAlive()) throw new Error(`It ended before printing ${pattern}: ${output.stderr}`);
+          return match;
+        }),
+      stop(signal: NodeJS.Signals = "SIGTERM") {
+        child.kill(signal);
+        return exited;
+      },
+    };
+    launched.push(handle);
+    return handle;
+  }
+
+  return {
+    cwd,
+    home: path.join(cwd, ".butler"),
+    butler: (args: string[], env: Env = {}) => launch("dist/cli/main.js", args, env),
+    async start(env: Env = {}) {
+      const server = launch("dist/cli/main.js", ["start"], env);
+      return { ...server, url: (await server.printed(/API +(\S+)\n[^]*Model/))[1]! };
+    },
+    /** A worker alone. It kills itself at `dieAt`: a fault point, with `@butler` or `@child` to say whose. */
+    async worker({ dieAt, ...env }: Env = {}) {
+      const worker = launch("test/support/worker-process.js", dieAt ? [dieAt] : [], env);
+      await worker.printed(/ready/);
+      return worker;
+    },
+    async close() {
+      await Promise.all(launched.map((each) => each.stop()));
+      rmSync(cwd, { recursive: true, force: true });
+    },
+  };
+}
+
+export type Place = ReturnType<typeof createPlace>;
