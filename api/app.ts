@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import express, { type Express } from "express";
 import { z } from "zod";
 import { getLocalUser, type User } from "../db/users";
@@ -15,6 +16,12 @@ import { sessionRoutes } from "./sessions";
 import { taskRoutes } from "./tasks";
 
 const NOBODY: User = { id: "", name: "" };
+
+/** Decoding would turn other encodings into U+FFFD without a word, and a model would be paid to read that. */
+function requireUtf8(_request: unknown, _response: unknown, body: Buffer): void {
+  if (!isUtf8(body))
+    throw new ButlerError("unsupported_encoding", "The body is not valid UTF-8. Send UTF-8.");
+}
 
 export function createApp(deps: ApiDeps): Express {
   let description: object | undefined;
@@ -37,7 +44,7 @@ export function createApp(deps: ApiDeps): Express {
   const app = express().disable("x-powered-by").disable("etag");
   app.use(refuseForeigners(deps.settings));
   // Any content type, as `curl -d` sends JSON as a form. The Origin check is what keeps real forms out.
-  app.use(express.json({ limit: "1mb", type: () => true, strict: false }));
+  app.use(express.json({ limit: "1mb", type: () => true, strict: false, verify: requireUtf8 }));
 
   let localUser: User | undefined;
   for (const declared of routes) {

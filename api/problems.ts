@@ -54,6 +54,7 @@ export function parseId(what: string, given: unknown): string {
 
 /** Express and its body parser mark a client's mistake with a 4xx `status`. */
 function fromExpress(error: unknown): unknown {
+  if (error instanceof ButlerError) return error;
   const { status = 500, type } = error as { status?: number; type?: string };
   if (type === "entity.parse.failed")
     return new ButlerError("invalid_json", `The body is not valid JSON: ${preview(messageOf(error), 200)}`);

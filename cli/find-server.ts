@@ -4,7 +4,7 @@ import { loadSettings } from "../workers/load-settings";
 import { findRunningServer } from "../workers/local/home-lock";
 
 /** The address of the server that has this home, or that listens where the settings say. It waits for one that is starting. */
-export async function findServer(): Promise<string | undefined> {
+export async function findServer(signal: AbortSignal): Promise<string | undefined> {
   const { BUTLER_HOME, BUTLER_HOST, BUTLER_PORT, DATABASE_URL, TEMPORAL_ADDRESS } = loadSettings(
     process.env,
   ).env;
@@ -17,7 +17,7 @@ export async function findServer(): Promise<string | undefined> {
   }
   for (;;) {
     const server = await findRunningServer(path.resolve(BUTLER_HOME));
-    if (!server || server.url) return server?.url;
+    if (!server || server.url || signal.aborted) return server?.url;
     await sleep(200);
   }
 }

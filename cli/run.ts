@@ -1,33 +1,63 @@
 import { createInterface } from "node:readline/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ButlerClient } from "../client";
+import { ButlerError } from "../domain/errors";
 import type { NewTask, Task } from "../domain/tasks";
 import { findServer } from "./find-server";
 import { describeEvent, forTerminal } from "./progress";
 import { stopRequested } from "./signals";
 
 const INTERRUPTED = 130;
+const GUEST_POLL_MS = 500;
 
 /** Progress goes to stderr and the answer alone to stdout. Returns the exit code. */
 export async function run(request: NewTask): Promise<number> {
-  const stop = stopRequested();
-  const found = await findServer();
-  const own = found
-    ? undefined
-    : await (
-        await import("./server-commands.js")
-      ).startOwnServer({ BUTLER_PORT: "0", BUTLER_LOG_LEVEL: "error" });
+  if (request.input.trim() === "")
+    throw new ButlerError("invalid_request", "Say what you want done: the input is empty.");
+  const interrupt = new AbortController();
+  const stop = stopRequested().then(() => interrupt.abort());
+  const since = new Date().toISOString();
+  const found = await findServer(interrupt.signal);
+  const own = found || interrupt.signal.aborted ? undefined : await startQuietServer();
   try {
+    if (interrupt.signal.aborted) return INTERRUPTED;
+    if (found) console.error(`Using the server at ${found}, with its own keys and settings.`);
     const client = new ButlerClient(found ?? own?.url ?? "");
-    const task = await client.startTask({ ...request, interactive: process.stdin.isTTY === true });
+    const model = request.model ?? (process.env.BUTLER_MODEL?.trim() || undefined);
+    const task = await client.startTask({ ...request, model, interactive: process.stdin.isTTY === true });
     console.error(`task ${task.id}${found && task.links.temporal ? `\n${task.links.temporal}` : ""}`);
-    if (await Promise.race([follow(client, task.id).then(() => true), stop]))
-      return report(await client.getTask(task.id));
+    if (await Promise.race([follow(client, task.id).then(() => true), stop])) {
+      const code = report(await client.getTask(task.id));
+      if (own) await Promise.race([outlastGuests(client, since), stop]);
+      return code;
+    }
     // Left alone, it would go on spending with nobody to read the answer.
     await client.cancel(task.id);
     console.error("Cancelled.");
     return INTERRUPTED;
   } finally {
     await own?.stop();
+  }
+}
+
+async function startQuietServer(): Promise<{ url?: string; stop(): Promise<void> }> {
+  return (await import("./server-commands.js")).startOwnServer({
+    BUTLER_PORT: "0",
+    BUTLER_LOG_LEVEL: "error",
+  });
+}
+
+/** Another `butler run` may have found this one's server, and must not lose it. */
+async function outlastGuests(client: ButlerClient, since: string): Promise<void> {
+  for (let hasSaid = false; ; hasSaid = true) {
+    const pages = await Promise.all(
+      (["queued", "running", "waiting"] as const).map((status) => client.listTasks(status)),
+    );
+    if (!pages.some(({ items }) => items.some(({ createdAt }) => createdAt >= since)))
+      return hasSaid ? sleep(GUEST_POLL_MS) : undefined;
+    if (!hasSaid)
+      console.error("Another command is using this one's server. Waiting for its task; Ctrl-C stops both.");
+    await sleep(GUEST_POLL_MS);
   }
 }
 

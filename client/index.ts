@@ -2,7 +2,7 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { ButlerError } from "../domain/errors";
 import type { TaskEvent } from "../domain/events";
-import type { Answer, NewTask, Task } from "../domain/tasks";
+import type { Answer, NewTask, Page, Task, TaskStatus } from "../domain/tasks";
 
 const RECONNECT_MS = 500;
 
@@ -23,6 +23,10 @@ export class ButlerClient {
 
   getTask(id: string): Promise<Task> {
     return this.json("GET", taskPath(id));
+  }
+
+  listTasks(status: TaskStatus): Promise<Page<Task>> {
+    return this.json("GET", `/tasks?status=${status}`);
   }
 
   answer(id: string, answer: Answer): Promise<Task> {

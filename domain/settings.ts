@@ -3,7 +3,7 @@ import { duration, interval } from "./duration";
 import { ButlerError } from "./errors";
 import { DEFAULT_LIMITS, someLimits } from "./limits";
 import type { ProviderEndpoint } from "./model";
-import { modelName } from "./routing";
+import { modelName, splitModel } from "./routing";
 import { describeFields, fieldErrors } from "./validation";
 
 const perMillion = z.number("must be a number: US dollars per million tokens").min(0);
@@ -17,8 +17,16 @@ export type Price = z.infer<typeof price>;
 
 const httpUrl = z.url({ protocol: /^https?$/, error: "must be an http or https URL" });
 
+const hostName = z
+  .string()
+  .trim()
+  .regex(
+    /^(https?:\/\/)?([\w.-]+|\[[\da-f:]+\])(:\d+)?\/?$/i,
+    'must be a host, such as "butler.internal" or "localhost:5173", with no wildcard',
+  );
+
 const file = z.strictObject({
-  server: z.strictObject({ allowedHosts: z.array(z.string().trim().min(1)).default([]) }).prefault({}),
+  server: z.strictObject({ allowedHosts: z.array(hostName).default([]) }).prefault({}),
   limits: someLimits
     .extend({ roundScope: z.enum(["session", "task"]).default("session") })
     .prefault({})
@@ -61,7 +69,12 @@ const environment = z.object({
   BUTLER_LOG_LEVEL: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
   DATABASE_URL: z
     .string()
-    .regex(/^postgres(ql)?:\/\//, "must start with postgres://")
+    .regex(/^postgres(ql)?:\/\//, { error: "must start with postgres://", abort: true })
+    // A Unix socket's URL has a user and no host, which only the driver's own parser takes.
+    .refine(
+      (url) => URL.canParse(url.replace("@/", "@socket/")),
+      "is not a valid URL; percent-encode the password",
+    )
     .optional(),
   TEMPORAL_ADDRESS: z.string().optional(),
   ANTHROPIC_API_KEY: z.string().optional(),
@@ -102,4 +115,13 @@ export function providersFromEnvironment(env: Settings["env"]): Provider[] {
     },
   ];
   return providers.filter(({ apiKey, baseUrl }) => apiKey ?? baseUrl);
+}
+
+export function checkForcedModel(env: Settings["env"]): void {
+  const names = [...providersFromEnvironment(env).map(({ name }) => name), "demo"];
+  if (!env.BUTLER_MODEL || names.includes(splitModel(env.BUTLER_MODEL).provider)) return;
+  throw new ButlerError(
+    "invalid_settings",
+    `Wrong setting. BUTLER_MODEL: its provider is not set up. These are: ${names.join(", ")}`,
+  );
 }

@@ -6,7 +6,9 @@ import { MAX_JSON_DEPTH, nestsTooDeep } from "./text";
 
 export const id = z.guid().toLowerCase();
 export const timestamp = z.iso.datetime();
-export const words = z.string("must be a string").regex(/\S/, "must not be empty");
+export const words = z
+  .string({ error: ({ input }) => (input === undefined ? "is required" : "must be a string") })
+  .regex(/\S/, "must not be empty");
 
 export const taskStatus = z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]);
 export type TaskStatus = z.infer<typeof taskStatus>;

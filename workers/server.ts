@@ -2,6 +2,7 @@ import path from "node:path";
 import type { Deps } from "../activities/deps";
 import { createApp } from "../api/app";
 import { watchChanges } from "../db/changes";
+import { checkForcedModel } from "../domain/settings";
 import { Cleanups } from "./cleanups";
 import { listen } from "./http";
 import { lockHome } from "./local";
@@ -26,6 +27,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const { settings, roles, log } = options;
   const cleanups = new Cleanups(log);
   try {
+    if (roles.worker) checkForcedModel(settings.env);
     const { BUTLER_HOME, DATABASE_URL, TEMPORAL_ADDRESS } = settings.env;
     const home = DATABASE_URL && TEMPORAL_ADDRESS ? undefined : await lockHome(path.resolve(BUTLER_HOME));
     if (home) cleanups.add(() => home.release());

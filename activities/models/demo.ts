@@ -50,7 +50,9 @@ function butlerTurn({ messages }: ModelRequest): { text: string; toolCalls: Tool
   }
   const sections = messages.flatMap((message) => {
     if (message.role !== "tool") return [];
-    const report = message.text.startsWith("[escalation]") ? message.text.split("\n")[0] : message.text;
+    const report = message.text.startsWith("[escalation]")
+      ? `${message.text.split("\n")[0]} (docs/brakes.md says how to change that.)`
+      : message.text;
     return [`**${message.callId.replace("demo-", "")}**\n\n${report}`];
   });
   return {

@@ -5,6 +5,7 @@ import path from "node:path";
 import { apiAt } from "../support/api";
 import { badKey, startModel } from "../support/model";
 import { createPlace, type Place } from "../support/process";
+import { gate, until } from "../support/wait";
 
 let place: Place;
 beforeEach(() => {
@@ -54,6 +55,37 @@ test("run exits with 1 and the cause when the task fails", async () => {
 
   expect({ code, stdout }).toEqual({ code: 1, stdout: "" });
   expect(stderr).toContain("The task failed (bad_key)");
+});
+
+test("a run that started the server keeps it up for another run that joined", async () => {
+  const answers = { first: gate(), second: gate() };
+  const model = await startModel(({ request }) => ({
+    text: `Re: ${request}`,
+    hold: answers[request].opened,
+  }));
+  try {
+    const first = place.butler(["run", "first"], { OPENAI_BASE_URL: model.url });
+    await until(() => model.calls.length === 1);
+    const second = place.butler(["run", "second"]);
+    await until(() => model.calls.length === 2);
+    answers.first.open();
+    await until(() => first.output.stderr.includes("Another command"));
+    answers.second.open();
+
+    expect(await Promise.all([first.exited, second.exited])).toMatchObject([
+      { code: 0, stdout: "Re: first\n" },
+      { code: 0, stdout: "Re: second\n" },
+    ]);
+  } finally {
+    await model.close();
+  }
+});
+
+test("a BUTLER_MODEL whose provider is not set up stops the start", async () => {
+  expect(await place.butler([], { BUTLER_MODEL: "antropic/x" }).exited).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^Wrong setting. BUTLER_MODEL.*\n$/),
+  });
 });
 
 test("a port in use stops the start with one line", async () => {

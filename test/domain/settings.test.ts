@@ -41,6 +41,8 @@ test.each([
   [Buffer.from("\uFEFF[limits]", "utf16le"), {}, "utf-8"],
   ["", { BUTLER_PORT: "http" }, "BUTLER_PORT: must be a port"],
   ["", { OPENAI_BASE_URL: "localhost:11434" }, "OPENAI_BASE_URL: must be an http"],
+  ['[server]\nallowedHosts = ["*"]', {}, "no wildcard"],
+  ["", { DATABASE_URL: "postgres://me:pa#ss@localhost:5432/db" }, "DATABASE_URL: is not a valid URL"],
   ["", { BUTLER_CONFIG: "missing.toml" }, "missing.toml"],
 ])("%j with %j is refused in one line", (toml, env, cause) => {
   expect(() => load(toml, env)).toThrow(

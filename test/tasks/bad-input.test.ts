@@ -75,6 +75,12 @@ test.each([
   expect(response.resume().statusCode).toBe(status);
 });
 
+test("a body in another encoding is refused, not garbled", async () => {
+  const big5 = Buffer.from('{"input":"\xa8\xca\xb3\xa3"}', "latin1");
+  const response = await fetch(`${butler.url()}/tasks`, { method: "POST", body: big5 });
+  expect(await response.json()).toMatchObject({ status: 415, code: "unsupported_encoding" });
+});
+
 test("any text that JSON can carry passes through a user, a model and a tool", async () => {
   const odd = "京都 🏯 nul\0 half\ud83c '); drop table tasks; -- \\u0000";
   butler.model.play({
