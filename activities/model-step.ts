@@ -66,10 +66,9 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
       bill,
     });
   } catch (error) {
-    await settleAttempt(db, held, {
-      ...bill,
-      outcome: error instanceof ButlerError ? error.code : "internal_error",
-    });
+    const code = error instanceof ButlerError ? error.code : "internal_error";
+    // A call that we cut off looks like a broken connection, but the provider is not to blame.
+    await settleAttempt(db, held, { ...bill, outcome: held.signal.aborted ? "aborted" : code });
     held.signal.throwIfAborted();
     throw error instanceof ModelError ? await planRetry(deps, held, state, error) : error;
   }
