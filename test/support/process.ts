@@ -5,6 +5,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { stringify } from "smol-toml";
+import { findRecordedProcess } from "../../workers/local/pid-file";
+import { endProcess } from "../../workers/local/processes";
 import { until } from "./wait";
 
 export const ROOT = path.join(__dirname, "..", "..");
@@ -15,6 +17,7 @@ type Env = Record<string, string | undefined>;
 export function createPlace(toml: object = {}, baseEnv: Env = {}) {
   const cwd = mkdtempSync(path.join(tmpdir(), "butler-place-"));
   writeFileSync(path.join(cwd, "butler.toml"), stringify(toml));
+  const home = path.join(cwd, ".butler");
   const launched: { stop(): Promise<unknown> }[] = [];
 
   function launch(script: string, args: string[], env: Env) {
@@ -43,6 +46,8 @@ export function createPlace(toml: object = {}, baseEnv: Env = {}) {
         }),
       stop(signal: NodeJS.Signals = "SIGTERM") {
         child.kill(signal);
+        // A process that a test has frozen would not act on it.
+        child.kill("SIGCONT");
         return exited;
       },
     };
@@ -50,9 +55,17 @@ export function createPlace(toml: object = {}, baseEnv: Env = {}) {
     return handle;
   }
 
+  /** `kill -9` of one of this home's embedded servers, if it runs. Says whether it did. */
+  async function kill(service: "postgres" | "temporal") {
+    const recorded = findRecordedProcess(home, service);
+    if (recorded) await endProcess(recorded, [], 0);
+    return Boolean(recorded);
+  }
+
   return {
     cwd,
-    home: path.join(cwd, ".butler"),
+    home,
+    kill,
     butler: (args: string[], env: Env = {}) => launch("dist/cli/main.js", args, env),
     async start(env: Env = {}) {
       const server = launch("dist/cli/main.js", ["start"], env);
@@ -66,6 +79,8 @@ export function createPlace(toml: object = {}, baseEnv: Env = {}) {
     },
     async close() {
       await Promise.all(launched.map((each) => each.stop()));
+      // A Butler that was killed leaves them running.
+      await Promise.all([kill("postgres"), kill("temporal")]);
       rmSync(cwd, { recursive: true, force: true });
     },
   };

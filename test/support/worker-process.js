@@ -15,6 +15,9 @@ const log = createLogger("warn");
 installTemporalRuntime(log);
 const options = { settings: loadSettings(process.env), env: process.env, log, say: console.error, reach };
 void startServer({ ...options, roles: { api: false, worker: true } }).then((server) => {
-  process.on("SIGTERM", () => void server.stop().then(() => process.exit()));
+  process.on("SIGTERM", () => {
+    void server.stop().then(() => process.exit());
+    console.log("stopping");
+  });
   console.log("ready");
 });
