@@ -11,9 +11,9 @@ const END = /(?= ?(?:$|[^\w ]|(?:please|while|as|and|for me|i)\b))/;
 const A_WHILE = pattern`
   (?:[\w~–-]+ ){0,5}\d*(?:sec(?:ond)?s?|min(?:ute)?s?|moments?|hours?|hrs?|days?|weeks?|bit|while|jiffy|tick)\b`;
 const LATER = pattern`
-  \b(?:later|shortly|soon|asap|momentarily|tomorrow|tonight|overnight|afterwards?|right after|eod
+  \b(?:later|shortly|soon|asap|momentarily|tomorrow|tonight|overnight|afterwards?|right after|eod|in due course|in my next
   |this (?:afternoon|evening|week)|next (?:week|month)|in the (?:morning|background)|first thing|end of (?:the )?(?:day|week)
-  |(?:by|on|before|next) (?:\w+day|noon|\d)|at \d|(?:in|within) ${A_WHILE}|once|when (?:it|they|the|i|that)|after (?:it|the|that))`;
+  |(?:by|on|before|next) (?:\w+day|noon|morning|evening|midnight|lunch|\d)|at \d|(?:in|within) ${A_WHILE}|once|when (?:it|they|the|i|that)|after (?:it|the|that))`;
 const REPORT_BACK = pattern`
   (?:follow[ -]up|(?:get|come|circle|report|check|loop|write) back|be (?:right )?back|be in touch|let you know|revert to you
   |(?:update|ping|notify|message|email|text|alert|remind) you|keep you (?:posted|updated|informed|in the loop)
@@ -28,7 +28,9 @@ const WORKING = pattern`
   |preparing|drafting|compiling|generating|processing|analy[sz]ing|reviewing|putting together|starting|researching)\b`;
 const NOT_WORK = pattern`
   (?!not\b|never|no longer|need|have to|be (?:here|around|happy|glad|available|honest|unable|able)|leave|let you (?!know)
-  |remember|keep (?:that|this|it) in mind|assume|admit|say|bet|miss|see you|stop|skip|wait for you|explain|cover|use|call (?:it|th))`;
+  |remember|keep (?:that|this|it) in mind|assume|admit|say|bet|miss|see you|stop|skip|wait for you|explain|cover|use|call (?:it|th)
+  |keep (?:this|it|things) (?:short|brief|simple)|be (?:brief|blunt|frank|direct|clear|careful|more|rooting)|go with|take (?:that|it|this) as|pass|decline
+  |give you (?:that|credit)|wait|avoid|stick|bear|note|spare|treat|respect|defer|hold off|grant|refrain|end|close with|\w+ly\b|also|just|still|now|then|first)`;
 
 export const english: Language = {
   promises: {
@@ -42,6 +44,10 @@ export const english: Language = {
       pattern`\bi (?:should|expect to|plan to|aim to|promise to) (?:have|be done|finish|send|get).{0,60}${LATER}`,
       pattern`\byou'll have (?:it|them|the \w+|an? \w+) (?:from me )?(?:by|within|shortly)\b`,
       pattern`${START}(?:stay tuned|(?:more|updates?|details|results) (?:to (?:come|follow)|soon|shortly))${END}`,
+      pattern`\b(?:you'll|you will) (?:have|get|receive|see) .{0,60}\bfrom me\b|\bin my next (?:message|reply|update)`,
+      pattern`\b(?:results?|updates?|answer|details|draft|report|summary|more|rest) (?:(?:is|are) )?(?:coming|incoming|to follow|will follow)
+        (?: up| ${LATER}|\W{0,4}$)`,
+      /\bleave (?:it|that|this) (?:with|to) me\b/,
     ],
     wait: [
       pattern`\b(?:give|gimme|allow)(?: me|(?<=gimme)) (?:${A_WHILE}|(?:some|a little|more) time|until)`,
@@ -49,9 +55,15 @@ export const english: Language = {
       pattern`${START}(?:brb|(?:be )?right back|(?:be )?back (?:soon|shortly|in ${A_WHILE}))(?:${END}| with)`,
       pattern`${START}(?:(?:one|just a|just one|wait a) (?:more )?(?:moment|sec|second|minute|min)|a moment)${END}`,
       pattern`${START}(?:hold on|hang on|(?:hang|sit|hold) tight|stand by|please (?:wait|hold))${END}`,
+      pattern`${START}(?:stand by for|hold on (?:a|one) (?:sec|min|moment)|(?:almost|nearly) (?:done|there|finished)${END})`,
+      pattern`${START}(?:just )?(?:a few|a couple(?: of)?|\w+) more (?:seconds|minutes|mins)${END}|${START}(?:i )?(?:won't|shan't) be long`,
       pattern`\bbear with me\b|\bwait (?:${A_WHILE} )?while i\b|\btake me ${A_WHILE}`,
     ],
     now: [
+      pattern`${I_WILL}${NOT_WORK}[a-z]`,
+      pattern`\bi(?:'m| am) (?:still|now|currently) (?!waiting (?:for|on) you|learning|missing|getting|seeing|using)\w+ing\b`,
+      pattern`\bi(?:'m| am) (?!going|using|\w+thing)\w+ing\b[^,]{0,60}\b(?:now|as we speak)\W{0,4}$`,
+      /^still (?!\w+thing)\w+ing\b/,
       pattern`(?:\blet me ${ADVERBS}|${I_WILL})${WORK}`,
       pattern`\bi(?:'m| am) (?:(?:still|now|currently|already|just) )?(?:${WORKING}|on it\b)`,
       pattern`${START}(?:on it${END}|(?:still )?(?:working on|looking into) (?:it|that|this)${END}|still ${WORKING})`,
