@@ -3,14 +3,15 @@ const MAY_IMPORT = {
   domain: [],
   db: ["domain"],
   temporal: ["domain", "db"],
+  watchdog: ["domain", "db", "temporal"],
   // Of activities/ only types, which .oxlintrc.json enforces.
   workflows: ["domain", "activities"],
-  activities: ["domain", "db", "temporal"],
+  activities: ["domain", "db", "temporal", "watchdog"],
   api: ["domain", "db", "temporal"],
   client: ["domain"],
   cli: ["domain", "client", "workers"],
   web: ["domain", "client"],
-  workers: ["domain", "db", "temporal", "workflows", "activities", "api"],
+  workers: ["domain", "db", "temporal", "watchdog", "workflows", "activities", "api"],
 };
 
 const SOURCE = `^(${Object.keys(MAY_IMPORT).join("|")})/`;

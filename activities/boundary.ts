@@ -48,17 +48,17 @@ export function activity<Key extends Fence, Args extends unknown[], Result>(
   run: (key: Key, ...args: Args) => Promise<Result>,
 ): (ref: AgentRef & Omit<Key, keyof Fence>, ...args: Args) => Promise<Result> {
   return async (ref, ...args) => {
-    const context = Context.current();
-    const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+    const temporalRunId = Context.current().info.workflowExecution?.runId ?? "";
     try {
-      return await run(
-        { ...ref, temporalRunId: context.info.workflowExecution?.runId ?? "" } as Key,
-        ...args,
-      );
+      return await withHeartbeat(() => run({ ...ref, temporalRunId } as Key, ...args));
     } catch (error) {
       throw toFailure(error, ref.agentId, log);
-    } finally {
-      clearInterval(heartbeat);
     }
   };
+}
+
+export function withHeartbeat<Result>(work: () => Promise<Result>): Promise<Result> {
+  const context = Context.current();
+  const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+  return work().finally(() => clearInterval(heartbeat));
 }

@@ -1,5 +1,5 @@
 /** Settles the tool calls of a turn that need no waiting, and says what the workflow must do for the rest. */
-import { admitChild, listUnfinishedChildren } from "../db/agents";
+import { admitChild, listUnfinishedChildren, type ReadyAgent } from "../db/agents";
 import type { StepKey } from "../db/fence";
 import { listLiveAgents, sendMessage } from "../db/mail";
 import { listCountedRounds } from "../db/rounds";
@@ -12,7 +12,6 @@ import { assistantKeys, getDefinition } from "../domain/roster";
 import { plain, preview } from "../domain/text";
 import { type Action, childId, type ChildStart } from "../domain/workflow";
 import type { Deps } from "./deps";
-import type { ReadyAgent } from "./prompt";
 
 export interface Dispatch {
   agent: ReadyAgent;
@@ -60,6 +59,9 @@ export async function dispatchCalls(
         break;
       case "wait_for_agents":
         actions.push({ kind: "wait", step: key.step });
+        break;
+      case "other":
+        actions.push({ kind: "tool", step: key.step, name: call.name });
         break;
       case "ask_user":
         actions.push({ kind: "ask", step: key.step });

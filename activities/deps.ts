@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { Db } from "../db/pool";
 import type { Settings } from "../domain/settings";
 import type { Dispatcher } from "../temporal/dispatcher";
+import type { LayerDeps } from "../watchdog/monitor";
 import type { Leases } from "./leases";
 import type { Providers } from "./models/providers";
 
@@ -22,6 +23,8 @@ export interface Deps {
   providers: Providers;
   leases: Leases;
   dispatcher: Dispatcher;
+  /** What the watchdog's layers need. */
+  watchdog: LayerDeps;
   log: Logger;
   reach: (point: FaultPoint, agentId: string) => Promise<void> | void;
 }

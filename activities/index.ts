@@ -13,8 +13,10 @@ import {
 } from "../domain/workflow";
 import { activity } from "./boundary";
 import type { Deps } from "./deps";
+import { runTool } from "./tools/run-tool";
 import { admitNextRound, takeTurn } from "./turn";
 import { askUser, checkMail } from "./waits";
+import { runWatchdog } from "./watchdog";
 
 /** Each can run twice. Their names and arguments are in the histories of running workflows. */
 export interface Activities {
@@ -22,6 +24,8 @@ export interface Activities {
   admitNextRound(turn: StepRef, assistant: string): Promise<Action[]>;
   checkMail(step: StepRef): Promise<WaitState>;
   askUser(step: StepRef): Promise<WaitState>;
+  runTool(step: StepRef): Promise<WaitState>;
+  runWatchdog(layer: "l2" | "l3"): Promise<string>;
   reportFailedChild(parent: AgentRef, child: AgentStart, failure: Failure): Promise<void>;
   closeTask(butler: AgentRef, failure: Failure): Promise<void>;
 }
@@ -52,6 +56,8 @@ export function createActivities(deps: Deps): Activities {
     takeTurn: activity(log, (key: StepKey) => takeTurn(deps, key)),
     admitNextRound: activity(log, (key: StepKey, assistant: string) => admitNextRound(deps, key, assistant)),
     checkMail: activity(log, (key: StepKey) => checkMail(deps, key)),
+    runTool: activity(log, (key: StepKey) => runTool(deps, key)),
+    runWatchdog: (layer) => runWatchdog(deps, layer),
     askUser: activity(log, (key: StepKey) => askUser(deps, key)),
     reportFailedChild: activity(log, (parent: Fence, child: AgentStart, failure: Failure) =>
       reportFailedChild(deps, parent, child, failure),

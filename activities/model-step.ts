@@ -1,6 +1,15 @@
 /** One attempt at a model step: reserve, call, settle, journal. */
+import type { ReadyAgent } from "../db/agents";
 import { reserveAttempt, settleAttempt } from "../db/budgets";
-import { getStepState, recordReply, recordRetry, recordStop, type StepState, streamText } from "../db/steps";
+import {
+  getStepState,
+  noteProgress,
+  recordReply,
+  recordRetry,
+  recordStop,
+  type StepState,
+  streamText,
+} from "../db/steps";
 import { formatDuration } from "../domain/duration";
 import { ButlerError } from "../domain/errors";
 import { toJournalled } from "../domain/journal";
@@ -13,20 +22,14 @@ import type { Deps } from "./deps";
 import type { Held } from "./leases";
 import { attemptCall } from "./models/attempt";
 import { quoteFor } from "./models/prices";
-import { loadPrompt, type ReadyAgent } from "./prompt";
+import { loadPrompt } from "./prompt";
 import { TextStream } from "./text-stream";
 
 const MAX_BACKOFF_MS = 30_000;
 
 export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): Promise<void> {
   const { db, settings, providers } = deps;
-  const state = await getStepState(db, held);
-  if (state.crashes >= settings.recovery.maxCrashes) {
-    throw new ButlerError(
-      "step_crashed",
-      `The worker died ${state.crashes} times during step ${held.step} of ${agent.assistant}. Look at the worker's log and memory, then replay the task.`,
-    );
-  }
+  const state = await getLivingState(deps, agent, held);
   const { model, rule } = getRoute(agent.routing, agent.assistant, state.failures);
   const adapter = providers.adapterFor(model);
   const { request, input, entries } = await loadPrompt(deps, agent, held, state.withoutOpaque);
@@ -44,13 +47,17 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
 
   await deps.reach("before-model-call", agent.id);
   const stream = new TextStream((offset, text) => streamText(db, held, offset, text));
+  const showProgress = progressReporter(deps, held);
   const { result, bill } = await attemptCall(adapter, {
     request: { ...request, maxOutputTokens: reservation.maxOutputTokens },
     quote,
     prices: settings.prices,
     signal: held.signal,
     stallTimeoutMs: settings.tasks.stallAfter,
-    onText: (text) => agent.kind === "root" && stream.write(text),
+    onText(text) {
+      if (agent.kind === "root") stream.write(text);
+      showProgress();
+    },
   });
   await deps.reach("after-model-call", agent.id);
 
@@ -72,6 +79,31 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
     held.signal.throwIfAborted();
     throw error instanceof ModelError ? await planRetry(deps, held, state, error) : error;
   }
+}
+
+/** Throws if the step has lost its worker too often. */
+export async function getLivingState(
+  { db, settings }: Deps,
+  agent: ReadyAgent,
+  held: Held,
+): Promise<StepState> {
+  const state = await getStepState(db, held);
+  if (state.crashes < settings.recovery.maxCrashes) return state;
+  throw new ButlerError(
+    "step_crashed",
+    `The worker died ${state.crashes} times during step ${held.step} of ${agent.assistant}. Look at the worker's log and memory, then replay the task.`,
+  );
+}
+
+/** Lets the watchdog tell a long answer from a silent one, at the cost of a write now and then. */
+function progressReporter({ db, settings: { watchdog } }: Deps, held: Held): () => void {
+  const everyMs = Math.min(watchdog.unansweredAfter, watchdog.stuckAfter) / 4;
+  let lastAt = Date.now();
+  return () => {
+    if (Date.now() - lastAt < everyMs) return;
+    lastAt = Date.now();
+    noteProgress(db, held).catch(() => {});
+  };
 }
 
 /** Returns the error to throw: one that Temporal tries again, or one that ends the agent. */

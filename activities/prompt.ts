@@ -1,5 +1,5 @@
 /** Gathers what an agent's next model call is made of. */
-import { type Agent, getAgent } from "../db/agents";
+import { getAgent, type ReadyAgent } from "../db/agents";
 import type { Fence, StepKey } from "../db/fence";
 import { readMail } from "../db/mail";
 import { freeze, hasUsedRealModel } from "../db/rosters";
@@ -10,15 +10,11 @@ import { BUILT_IN_ASSISTANTS } from "../domain/assistants";
 import { ButlerError } from "../domain/errors";
 import type { Entry } from "../domain/journal";
 import type { ModelRequest } from "../domain/model";
-import { buildRoster, getDefinition, type Roster } from "../domain/roster";
-import { chooseRouting, DEMO_MODEL, type Routing } from "../domain/routing";
+import { buildRoster, getDefinition } from "../domain/roster";
+import { chooseRouting, DEMO_MODEL } from "../domain/routing";
 import { buildTranscript, newInput, openingMessage } from "../domain/transcript";
 import type { Deps } from "./deps";
-
-export interface ReadyAgent extends Agent {
-  roster: Roster;
-  routing: Routing;
-}
+import { findMonitor } from "./tools/monitor";
 
 const BUILT_IN_ROSTER = buildRoster(BUILT_IN_ASSISTANTS);
 
@@ -28,7 +24,8 @@ export async function loadAgent(deps: Deps, fence: Fence): Promise<ReadyAgent> {
   const agent = await getAgent(db, fence.agentId);
   if (agent.roster && agent.routing) return { ...agent, roster: agent.roster, routing: agent.routing };
 
-  const roster = agent.roster ?? BUILT_IN_ROSTER;
+  const monitor = findMonitor(agent.assistant);
+  const roster = agent.roster ?? (monitor ? [monitor] : BUILT_IN_ROSTER);
   const routing = chooseRouting(roster, {
     requested: agent.requestedModel,
     forced: settings.env.BUTLER_MODEL,

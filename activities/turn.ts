@@ -1,17 +1,20 @@
 /** An agent's turn: its model step, and whatever follows from the reply with no need to wait. */
-import { finishAgent, listChildReports } from "../db/agents";
+import { finishAgent, listChildReports, type ReadyAgent } from "../db/agents";
 import type { StepKey } from "../db/fence";
 import { admitToolCalls, readJournal } from "../db/steps";
+import { dropPromise, notePromise } from "../db/watchdog/promises";
+import { BUTLER } from "../domain/assistants";
 import { ButlerError } from "../domain/errors";
 import { type Entry, nextMove } from "../domain/journal";
 import type { Brake } from "../domain/limits";
+import { findPromise } from "../domain/promises";
 import { stoppedAnswer } from "../domain/refusals";
 import { preview } from "../domain/text";
 import type { Action, Turn } from "../domain/workflow";
 import { dispatchCalls } from "./calls";
 import type { Deps } from "./deps";
 import { runModelStep } from "./model-step";
-import { loadAgent, type ReadyAgent } from "./prompt";
+import { loadAgent } from "./prompt";
 
 export async function takeTurn(deps: Deps, key: StepKey): Promise<Turn> {
   try {
@@ -32,7 +35,7 @@ async function advance(deps: Deps, key: StepKey): Promise<Turn> {
 
   const move = nextMove(entry.output);
   if (move.kind === "again") return { done: false, actions: [], nextStep: key.step + 1 };
-  if (move.kind === "answer") return finish(deps, agent, key, move.text);
+  if (move.kind === "answer") return finishWithAnswer(deps, agent, key, move.text);
 
   const admitted = move.calls.slice(0, await admitToolCalls(deps.db, key, move.calls));
   const actions = await dispatchCalls(deps, { agent, turn: key, calls: admitted });
@@ -61,6 +64,15 @@ async function getTurn(
   if (entry?.kind !== "model" && entry?.kind !== "stop")
     throw new Error(`Step ${step} of ${agentId} is not a finished turn.`);
   return entry;
+}
+
+/** A promise is noted first, so that no crash can end the task without it. */
+async function finishWithAnswer(deps: Deps, agent: ReadyAgent, key: StepKey, answer: string): Promise<Turn> {
+  const promise = agent.assistant === BUTLER.key ? findPromise(answer) : undefined;
+  if (promise) await notePromise(deps.db, key, promise);
+  const turn = await finish(deps, agent, key, answer);
+  if (promise && !turn.done) await dropPromise(deps.db, key);
+  return turn;
 }
 
 async function finish(deps: Deps, agent: ReadyAgent, key: StepKey, answer: string): Promise<Turn> {

@@ -3,6 +3,7 @@ import express, { type Express } from "express";
 import { z } from "zod";
 import { getLocalUser, type User } from "../db/users";
 import { ButlerError } from "../domain/errors";
+import { alertRoutes } from "./alerts";
 import { controlRoutes } from "./control";
 import type { ApiDeps } from "./deps";
 import { eventRoutes } from "./events";
@@ -26,9 +27,15 @@ function requireUtf8(_request: unknown, _response: unknown, body: Buffer): void 
 export function createApp(deps: ApiDeps): Express {
   let description: object | undefined;
   const routes: Route[] = [
-    ...[taskRoutes, eventRoutes, controlRoutes, sessionRoutes, healthRoutes, metricsRoutes].flatMap(
-      (declare) => declare(deps),
-    ),
+    ...[
+      taskRoutes,
+      eventRoutes,
+      controlRoutes,
+      sessionRoutes,
+      alertRoutes,
+      healthRoutes,
+      metricsRoutes,
+    ].flatMap((declare) => declare(deps)),
     route(
       {
         method: "get",

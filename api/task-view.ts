@@ -7,7 +7,7 @@ import type { User } from "../db/users";
 import { ButlerError } from "../domain/errors";
 import { BUILT_IN_PROVIDERS, splitModel } from "../domain/routing";
 import { hasEnded, type Task, type TaskStatus } from "../domain/tasks";
-import { workflowIdOf } from "../domain/workflow";
+import { linkToTask } from "../temporal/links";
 import type { ApiDeps } from "./deps";
 import { InvalidRequest, notFound, parseId } from "./problems";
 
@@ -33,10 +33,8 @@ export function checkProvider(model: string | undefined): void {
   ]);
 }
 
-export function toTask({ temporalUiUrl, namespace }: ApiDeps, { temporalRunId, ...row }: TaskRow): Task {
-  const workflow = `${temporalUiUrl?.replace(/\/$/, "")}/namespaces/${encodeURIComponent(namespace)}/workflows/${workflowIdOf({ agentId: row.id, run: 1 })}`;
-  const temporal = temporalRunId ? `${workflow}/${temporalRunId}/timeline` : workflow;
-  return { ...row, links: { temporal: temporalUiUrl ? temporal : null } };
+export function toTask(deps: ApiDeps, { temporalRunId, ...row }: TaskRow): Task {
+  return { ...row, links: { temporal: linkToTask(deps, row.id, temporalRunId) } };
 }
 
 export interface Wait {

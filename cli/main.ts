@@ -27,6 +27,14 @@ program
   });
 
 program
+  .command("watch")
+  .description("run the watchdog's first layer alone; it still alerts when the whole server is down")
+  .option("--once", "make one pass, for cron, and exit with 1 if it finds anything")
+  .action(async (options: { once?: boolean }) => {
+    process.exitCode = await (await import("./server-commands.js")).watch(options);
+  });
+
+program
   .command("replay-check")
   .description(
     "replay a live server's open workflows on this version's code, to see that an upgrade strands none",

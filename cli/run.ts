@@ -18,7 +18,10 @@ export async function run(request: NewTask): Promise<number> {
   const stop = stopRequested().then(() => interrupt.abort());
   const since = new Date().toISOString();
   const found = await findServer(interrupt.signal);
-  const own = found || interrupt.signal.aborted ? undefined : await startQuietServer();
+  const own =
+    found || interrupt.signal.aborted
+      ? undefined
+      : await (await import("./server-commands.js")).startPassingServer();
   try {
     if (interrupt.signal.aborted) return INTERRUPTED;
     if (found) console.error(`Using the server at ${found}, with its own keys and settings.`);
@@ -38,13 +41,6 @@ export async function run(request: NewTask): Promise<number> {
   } finally {
     await own?.stop();
   }
-}
-
-async function startQuietServer(): Promise<{ url?: string; stop(): Promise<void> }> {
-  return (await import("./server-commands.js")).startOwnServer({
-    BUTLER_PORT: "0",
-    BUTLER_LOG_LEVEL: "error",
-  });
 }
 
 /** Another `butler run` may have found this one's server, and must not lose it. */

@@ -1,25 +1,34 @@
 /** The commands that run the server's own code, and not a client of it. */
 import { chooseRoute, DEMO_MODEL } from "../domain/routing";
-import { providersFromEnvironment } from "../domain/settings";
+import { type Environment, providersFromEnvironment } from "../domain/settings";
+import { ErrorLog } from "../workers/error-log";
+import { every } from "../workers/every";
 import { loadSettings } from "../workers/load-settings";
 import { createLogger, installTemporalRuntime } from "../workers/log";
 import { checkOpenWorkflows } from "../workers/replay-check";
-import { type RunningServer, startServer } from "../workers/server";
+import { type RunningServer, type ServerOptions, startServer } from "../workers/server";
+import { watchOnce } from "../workers/watch";
+import { forTerminal } from "./progress";
 import { stopRequested } from "./signals";
 
 const say = (line: string): void => console.error(line);
 
-export function startOwnServer(defaults: Record<string, string> = {}): Promise<RunningServer> {
-  const env = { ...defaults, ...process.env };
+function launch(env: Environment, roles: ServerOptions["roles"]): Promise<RunningServer> {
   const settings = loadSettings(env);
-  const log = createLogger(settings.env.BUTLER_LOG_LEVEL);
+  const errors = new ErrorLog();
+  const log = createLogger(settings.env.BUTLER_LOG_LEVEL, errors);
   installTemporalRuntime(log);
-  return startServer({ settings, env, log, say, roles: { api: true, worker: true } });
+  return startServer({ settings, env, log, say, errors, roles });
+}
+
+/** For one command. It is no restart, and its end is no outage, so the watchdog stays out. */
+export function startPassingServer(): Promise<RunningServer> {
+  return launch({ BUTLER_PORT: "0", BUTLER_LOG_LEVEL: "error", ...process.env }, { api: true, worker: true });
 }
 
 export async function start(): Promise<void> {
   const stop = stopRequested();
-  const server = await startOwnServer();
+  const server = await launch(process.env, { api: true, worker: true, watchdog: true });
   const { settings, temporalUiUrl, target } = server.services;
   const providers = providersFromEnvironment(settings.env).map(({ name }) => name);
   const [model] = chooseRoute("strong", {
@@ -51,4 +60,22 @@ export async function replayCheck(): Promise<number> {
       : `All ${checked} open workflows replay on this version.`,
   );
   return stranded.length > 0 ? 1 : 0;
+}
+
+/** Returns 1 if the last pass found anything. */
+export async function watch({ once }: { once?: boolean }): Promise<number> {
+  const settings = loadSettings(process.env);
+  const log = createLogger(settings.env.BUTLER_LOG_LEVEL);
+  let found = 0;
+  async function pass(): Promise<void> {
+    const findings = await watchOnce(settings, process.env, log);
+    found = findings.length;
+    if (once)
+      for (const { kind, message, taskId } of findings)
+        console.log(forTerminal(`${kind}: ${message}${taskId ? ` (task ${taskId})` : ""}`));
+  }
+  const stopping = new AbortController();
+  if (!once) void stopRequested().then(() => stopping.abort());
+  await (once ? pass() : every(settings.watchdog.l1Every, stopping.signal, log, pass));
+  return found > 0 ? 1 : 0;
 }

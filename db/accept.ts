@@ -16,6 +16,10 @@ export interface Submission {
   ifBusy: "enqueue" | "reject";
   interactive: boolean;
   metadata: Record<string, unknown>;
+  /** The root agent, if it is not the Butler, and what its tools need to know. */
+  agent?: { key: string; context: unknown };
+  /** Set if the input is the watchdog's and not the user's. */
+  marker?: "follow_up";
   idempotency?: { key: string; requestHash: string };
 }
 
@@ -87,12 +91,14 @@ async function deliver(tx: Queryable, submission: Submission): Promise<string> {
   return insertTask(tx, sessionId, submission);
 }
 
-async function insertTask(tx: Queryable, sessionId: string, submission: Submission): Promise<string> {
-  const { userId, input, metadata, interactive, model, limits } = submission;
+/** The transaction holds the session's lock. */
+export async function insertTask(tx: Queryable, sessionId: string, submission: Submission): Promise<string> {
+  const { userId, input, metadata, interactive, model, limits, agent } = submission;
   const { id } = await one<{ id: string }>(
     tx,
     `with task as (
-       insert into tasks (session_id, user_id, input, metadata, interactive, model) values ($1, $2, $3, $4, $5, $6) returning id
+       insert into tasks (session_id, user_id, input, metadata, interactive, model, limits, agent, context)
+       values ($1, $2, $3, $4, $5, $6, $7, coalesce($8, 'butler'), $9) returning id
      )
      insert into task_budgets (task_id, round_scope_id, max_depth, max_concurrent, max_rounds, max_ping_pong, max_agents,
        max_model_calls, max_tool_calls, max_tokens, max_cost_usd, max_active_ms, max_output_tokens, daily_cost_usd, daily_model_calls)
@@ -102,9 +108,19 @@ async function insertTask(tx: Queryable, sessionId: string, submission: Submissi
        "maxPingPong" int, "maxAgents" int, "maxModelCalls" int, "maxToolCalls" int, "maxTokens" bigint, "maxCostUsd" numeric,
        "maxActiveTime" bigint, "maxOutputTokens" int, "dailyCostUsd" numeric, "dailyModelCalls" bigint)
      returning task_id as id`,
-    [sessionId, userId, json(input), json(metadata), interactive, model, json(limits)],
+    [
+      sessionId,
+      userId,
+      json(input),
+      json(metadata),
+      interactive,
+      model,
+      json(limits),
+      agent?.key,
+      agent && json(agent.context),
+    ],
   );
-  await addMessage(tx, id, "user", input);
+  await addMessage(tx, id, submission.marker ?? "user", input);
   await emit(tx, id, { type: "task.accepted" });
   await tx.query("select promote_next($1)", [sessionId]);
   return id;

@@ -9,6 +9,9 @@ export interface Agent {
   id: string;
   taskId: string;
   sessionId: string;
+  userId: string;
+  /** What the tools of a root agent other than the Butler need to know. */
+  context: unknown;
   parentId: string | null;
   kind: "root" | "delegated" | "spawned";
   assistant: string;
@@ -20,10 +23,17 @@ export interface Agent {
   routing: Routing | null;
 }
 
+/** An agent whose task has settled its prompts, tools and models. */
+export interface ReadyAgent extends Agent {
+  roster: Roster;
+  routing: Routing;
+}
+
 export function getAgent(db: Queryable, agentId: string): Promise<Agent> {
   return one<Agent>(
     db,
-    `select a.id, a.task_id as "taskId", t.session_id as "sessionId", a.parent_id as "parentId", a.kind, a.assistant,
+    `select a.id, a.task_id as "taskId", t.session_id as "sessionId", t.user_id as "userId", t.context,
+       a.parent_id as "parentId", a.kind, a.assistant,
        coalesce(a.instruction, t.input) as request, a.created_at as "createdAt", t.model as "requestedModel", r.body as roster, t.routing
      from agent_spawn_records a join tasks t on t.id = a.task_id left join rosters r on r.hash = t.roster_hash where a.id = $1`,
     [agentId],

@@ -20,7 +20,7 @@ export function readMail(db: Queryable, key: StepKey): Promise<Mail[]> {
        returning *
      )
      select m.from_agent as "from", a.assistant, case when m.from_step is null then a.status end as ending, m.body
-     from read m join agent_spawn_records a on a.id = m.from_agent order by m.id`,
+     from read m left join agent_spawn_records a on a.id = m.from_agent order by m.id`,
     stepValues(key),
   );
 }

@@ -1,6 +1,7 @@
 import { ButlerError } from "../domain/errors";
 import { lockSessionAndTask } from "./endings";
 import type { Db, Queryable } from "./pool";
+import { addMessage } from "./sessions";
 
 export async function findNewestStartedTask(db: Queryable, sessionId: string): Promise<string | undefined> {
   const sql = "select id from tasks where session_id = $1 and run > 0 order by seq desc limit 1";
@@ -13,10 +14,16 @@ export interface Replay {
   dryRun?: boolean;
   /** The first step waits this long, so that many replays at once reach the provider one by one. */
   delayMs?: number;
+  /** An automatic replay, which leaves a marker and is refused once the task has `max` of them. */
+  recovery?: { max: number };
 }
 
 /** Opens a new run, or throws a `not_replayable` that says why not. */
-export function replayTask(db: Db, taskId: string, { model, dryRun, delayMs = 0 }: Replay): Promise<void> {
+export function replayTask(
+  db: Db,
+  taskId: string,
+  { model, dryRun, delayMs = 0, recovery }: Replay,
+): Promise<void> {
   return db.transaction(async (tx) => {
     const { status, run, sessionId } = await lockSessionAndTask(tx, taskId);
     const refuse = (why: string): ButlerError => new ButlerError("not_replayable", why);
@@ -31,12 +38,29 @@ export function replayTask(db: Db, taskId: string, { model, dryRun, delayMs = 0 
       throw refuse(`The task is superseded: its session has gone on with task ${newest}.`);
     if (dryRun) return;
     await tx.query("update tasks set model = coalesce($2, model) where id = $1", [taskId, model]);
-    await tx.query("select begin_run($1, 'replay')", [taskId]);
+    if (recovery) await markRecovery(tx, taskId, recovery.max);
+    await tx.query("select begin_run($1, $2)", [taskId, recovery ? "recovery" : "replay"]);
     await tx.query(
       "update task_runs set not_before = clock_timestamp() + $3 * interval '1 ms' where task_id = $1 and run = $2 and $3 > 0",
       [taskId, run + 1, delayMs],
     );
   });
+}
+
+async function markRecovery(tx: Queryable, taskId: string, max: number): Promise<void> {
+  const [task] = await tx.query<{ code: string; count: number }>(
+    `select error_code as code, (select count(*) from messages where task_id = $1 and marker = 'recovery') as count
+     from tasks where id = $1 and status = 'failed' and cancel_requested_at is null`,
+    [taskId],
+  );
+  if (!task || task.count >= max)
+    throw new ButlerError("not_replayable", "The task is not due an automatic recovery.");
+  await addMessage(
+    tx,
+    taskId,
+    "recovery",
+    `🏥 Automatic recovery ${task.count + 1} of ${max}, after ${task.code}.`,
+  );
 }
 
 export interface FailedFilter {

@@ -67,11 +67,10 @@ async function close(
   status: "answered" | "expired",
   answer: Given | null,
 ): Promise<Request> {
-  await tx.query("update requests set status = $2, answer = $3 where id = $1", [
-    request.id,
-    status,
-    json(answer),
-  ]);
+  await tx.query(
+    "update requests set status = $2, answer = $3, closed_at = clock_timestamp() where id = $1",
+    [request.id, status, json(answer)],
+  );
   if (request.kind === "question" && answer?.text) await addMessage(tx, request.taskId, "user", answer.text);
   await emit(tx, request.taskId, { type: "request.closed", requestId: request.id, status });
   await markWakeDue(tx, [request.agentId]);

@@ -27,21 +27,25 @@ export async function listSessions(
 /** Task by task, so that an answer follows its own question even if the next one was queued first. */
 export function listMessages(db: Queryable, sessionId: string): Promise<SessionMessage[]> {
   return db.query(
-    `select m.task_id as "taskId", m.role, m.content, m.created_at as "createdAt"
+    `select m.task_id as "taskId", m.role, m.marker, m.content, m.created_at as "createdAt"
      from tasks t join messages m on m.task_id = t.id where t.session_id = $1 order by t.seq, m.id`,
     [sessionId],
   );
 }
 
+export type Marker = NonNullable<SessionMessage["marker"]>;
+
+/** A message with a marker is the system's. */
 export async function addMessage(
   tx: Queryable,
   taskId: string,
-  role: SessionMessage["role"],
+  from: "user" | "assistant" | Marker,
   content: string,
 ): Promise<void> {
+  const [role, marker] = from === "user" || from === "assistant" ? [from, null] : ["system", from];
   await tx.query(
-    "insert into messages (session_id, task_id, role, content) select session_id, id, $2, $3 from tasks where id = $1",
-    [taskId, role, json(content)],
+    "insert into messages (session_id, task_id, role, marker, content) select session_id, id, $2, $3, $4 from tasks where id = $1",
+    [taskId, role, marker, json(content)],
   );
 }
 
@@ -58,8 +62,8 @@ export function readConversation(db: Queryable, taskId: string): Promise<Earlier
        cross join lateral (select * from tasks where session_id = t.session_id and seq < t.seq and run > 0 order by seq desc limit $2) e
        where t.id = $1
      ), said as (
-       select e.seq, 0 as part, m.id as place, m.role, m.content, m.size
-       from earlier e join messages m on m.task_id = e.id where m.role <> 'system'
+       select e.seq, 0 as part, m.id as place, replace(m.role, 'system', 'user') as role, m.content, m.size
+       from earlier e join messages m on m.task_id = e.id where m.marker is distinct from 'recovery'
        union all
        select e.seq, 1, 0, 'assistant', to_json('[This task ended as ' || e.status || ', with no answer.]' || coalesce(found.text, '')),
          coalesce(length(found.text), 0)

@@ -134,3 +134,15 @@ export async function listOpenSteps(db: Queryable, agentId: string): Promise<num
   const sql = "select step from steps where agent_id = $1 and output is null";
   return (await db.query<{ step: number }>(sql, [agentId])).map(({ step }) => step);
 }
+
+export async function noteProgress(db: Queryable, { lease }: Claim): Promise<void> {
+  await db.query("update steps set progress_at = clock_timestamp() where lease = $1", [lease]);
+}
+
+/** For a tool that ran under a lease: its result is kept even if a cancel is under way. */
+export async function recordToolResult(db: Queryable, claim: Claim, result: ToolResult): Promise<void> {
+  await db.query(`select close_step($1, $4, $6) from hold_lease(${FENCE}, $4, $5)`, [
+    ...claimValues(claim),
+    json(result),
+  ]);
+}

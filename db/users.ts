@@ -5,6 +5,10 @@ export interface User {
   name: string;
 }
 
+export function getWatchdogUser(db: Queryable): Promise<User> {
+  return one<User>(db, "select id, name from users where name = 'watchdog'");
+}
+
 export function getLocalUser(db: Queryable): Promise<User> {
   return one<User>(db, "select id, name from users where name = 'local'");
 }

@@ -44,13 +44,18 @@ export type ControlCall = {
   [Name in ControlTool]: { tool: Name } & z.infer<(typeof TOOLS)[Name]["input"]>;
 }[ControlTool];
 
-export type CheckedCall = ControlCall | { tool: "invalid"; problem: string };
+export type CheckedCall =
+  ControlCall | { tool: "other"; name: string } | { tool: "invalid"; problem: string };
 
 export function controlToolSpec(name: ControlTool, assistants: string[]): ToolSpec {
   const { description, input } = TOOLS[name];
   const shown = input === assignment ? assignment.extend({ assistant: z.enum(assistants) }) : input;
-  const { $schema: _, ...parameters } = z.toJSONSchema(shown, { io: "input" });
-  return { name, description, parameters: parameters as JsonObject };
+  return { name, description, parameters: toParameters(shown) };
+}
+
+export function toParameters(input: z.ZodType): JsonObject {
+  const { $schema: _, ...parameters } = z.toJSONSchema(input, { io: "input", unrepresentable: "any" });
+  return parameters as JsonObject;
 }
 
 export function checkCall(call: ToolCall, choices: { tools: ToolSpec[]; assistants: string[] }): CheckedCall {
@@ -64,6 +69,7 @@ export function checkCall(call: ToolCall, choices: { tools: ToolSpec[]; assistan
       "The call did not run: its arguments were cut off or are not a JSON object. Send it again, shorter if it was long.",
     );
   }
+  if (!Object.hasOwn(TOOLS, call.name)) return { tool: "other", name: call.name };
   const tool = call.name as ControlTool;
   const parsed = TOOLS[tool].input.safeParse(call.arguments);
   if (!parsed.success) return invalid(`The call did not run. ${describeFields(fieldErrors(parsed.error))}`);

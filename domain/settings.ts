@@ -4,7 +4,8 @@ import { ButlerError } from "./errors";
 import { DEFAULT_LIMITS, someLimits } from "./limits";
 import type { ProviderEndpoint } from "./model";
 import { modelName, splitModel } from "./routing";
-import { describeFields, fieldErrors } from "./validation";
+import { describeFields, fieldErrors, httpUrl } from "./validation";
+import { watchdogSettings } from "./watchdog-settings";
 
 const perMillion = z.number("must be a number: US dollars per million tokens").min(0);
 const price = z.strictObject({
@@ -12,10 +13,9 @@ const price = z.strictObject({
   output: perMillion,
   cachedInput: perMillion.optional(),
   cacheWrite: perMillion.optional(),
+  contextWindow: z.int().min(1).optional(),
 });
 export type Price = z.infer<typeof price>;
-
-const httpUrl = z.url({ protocol: /^https?$/, error: "must be an http or https URL" });
 
 const hostName = z
   .string()
@@ -47,6 +47,7 @@ const file = z.strictObject({
       replayEvery: duration.prefault("1s"),
     })
     .prefault({}),
+  watchdog: watchdogSettings.prefault({}),
   prices: z.record(modelName, price).default({}),
   temporal: z
     .strictObject({
@@ -65,6 +66,7 @@ const environment = z.object({
   BUTLER_HOME: z.string().default(".butler"),
   BUTLER_HOST: z.string().default("127.0.0.1"),
   BUTLER_PORT: z.coerce.number(PORT).int(PORT).min(0, PORT).max(65535, PORT).default(3000),
+  BUTLER_URL: httpUrl.optional(),
   BUTLER_MODEL: modelName.optional(),
   BUTLER_LOG_LEVEL: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
   DATABASE_URL: z

@@ -59,7 +59,7 @@ export const pendingRequest = z.object({
 
 const run = z.object({
   run: z.int(),
-  cause: z.string().describe("start, replay, or restart (by the reconciler)."),
+  cause: z.string().describe("start, replay, restart (by the reconciler) or recovery (by the watchdog)."),
   model: z.string().nullable(),
   outcome: z.enum(["completed", "failed", "cancelled", "restarted"]).nullable(),
   error: failure.nullable(),
@@ -141,6 +141,7 @@ export type Session = z.infer<typeof session>;
 export const message = z.object({
   taskId: id,
   role: z.enum(["user", "assistant", "system"]),
+  marker: z.enum(["recovery", "follow_up"]).nullable().describe("What a system message is about."),
   content: z.string(),
   createdAt: timestamp,
 });

@@ -15,14 +15,16 @@ export interface EarlierMessage {
 }
 
 export interface Mail {
-  from: string;
-  assistant: string;
+  /** Null for the watchdog. */
+  from: string | null;
+  assistant: string | null;
   /** How the sender ended, if this is its final report. */
   ending: string | null;
   body: string;
 }
 
 export function renderMail({ from, assistant, ending, body }: Mail): string {
+  if (from === null) return `[message from the watchdog]\n${body}`;
   const label = ending
     ? `report from ${from} (${assistant}), ${ending}`
     : `message from ${from} (${assistant})`;

@@ -1,5 +1,17 @@
-import type { z } from "zod";
+import { z } from "zod";
 import { preview } from "./text";
+
+export const httpUrl = z.url({ protocol: /^https?$/, error: "must be an http or https URL" });
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+export const timeZone = z.string().refine(isTimeZone, 'must be an IANA time zone, such as "Asia/Taipei"');
 
 export interface FieldError {
   field: string;

@@ -1,6 +1,7 @@
 /** What workflows, activities and Temporal clients agree on. It is bundled into workflows, so it imports nothing. */
 
 export const TASK_WORKFLOW = "taskWorkflow";
+export const WATCHDOG_WORKFLOW = "watchdogWorkflow";
 export const WAKE_SIGNAL = "wake";
 export const SEARCH_ATTRIBUTES = {
   user: "ButlerUser",
@@ -34,6 +35,7 @@ export type Action =
   /** `more`: the turn has further calls to this assistant, which are admitted once this one ends. */
   | { kind: "delegate"; child: ChildStart; more: boolean }
   | { kind: "spawn"; child: ChildStart }
+  | { kind: "tool"; step: number; name: string }
   | { kind: "ask"; step: number }
   | { kind: "wait"; step: number };
 
@@ -79,6 +81,7 @@ const OWN_FAILURES = new Set([
   "empty_answer",
   "cancelled",
   "terminated",
+  "stuck",
 ]);
 
 /**

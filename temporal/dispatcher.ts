@@ -58,13 +58,14 @@ export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps)
     run,
     userId,
     sessionId,
+    assistant,
     title,
     delayMs,
   }: UnstartedRun): WorkflowOptions & { args: [AgentStart] } {
     return {
       workflowId: workflowIdOf({ agentId, run }),
       taskQueue,
-      args: [{ agentId, run, assistant: "butler", summary: preview(title) }],
+      args: [{ agentId, run, assistant, summary: preview(title) }],
       // By default a closed id starts again, and a late second start would hide the real run.
       workflowIdReusePolicy: run === 1 ? "REJECT_DUPLICATE" : "ALLOW_DUPLICATE",
       workflowTaskTimeout: "5s",
@@ -77,7 +78,7 @@ export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps)
         [SEARCH_ATTRIBUTES.user]: [userId],
         [SEARCH_ATTRIBUTES.session]: [sessionId],
         [SEARCH_ATTRIBUTES.task]: [agentId],
-        [SEARCH_ATTRIBUTES.assistant]: ["butler"],
+        [SEARCH_ATTRIBUTES.assistant]: [assistant],
       },
     };
   }

@@ -1,18 +1,31 @@
 import { Runtime } from "@temporalio/worker";
-import { destination, type Logger, pino } from "pino";
+import { destination, type DestinationStream, type Logger, pino } from "pino";
 import { messageOf } from "../domain/errors";
 import type { Settings } from "../domain/settings";
+import type { ErrorLog } from "./error-log";
+
+const ERROR = 50;
 
 /** JSON lines on stderr, which leaves stdout to what a command prints. */
-export function createLogger(level: Settings["env"]["BUTLER_LOG_LEVEL"]): Logger {
+export function createLogger(
+  level: Settings["env"]["BUTLER_LOG_LEVEL"],
+  errors?: ErrorLog,
+  stream: DestinationStream = destination({ dest: 2, sync: true }),
+): Logger {
   return pino(
     {
       level,
       base: undefined,
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }) },
+      hooks: {
+        logMethod(args, write, severity) {
+          if (severity >= ERROR) errors?.add(args);
+          write.apply(this, args);
+        },
+      },
     },
-    destination({ dest: 2, sync: true }),
+    stream,
   );
 }
 

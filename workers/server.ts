@@ -4,13 +4,17 @@ import { createApp } from "../api/app";
 import { watchChanges } from "../db/changes";
 import { checkForcedModel } from "../domain/settings";
 import { Cleanups } from "./cleanups";
+import type { ErrorLog } from "./error-log";
 import { listen } from "./http";
 import { lockHome } from "./local";
 import { type ServiceOptions, type Services, startServices } from "./services";
+import { startWatchdog } from "./watchdog";
 import { startWorker } from "./worker";
 
 export interface ServerOptions extends ServiceOptions {
-  roles: { api: boolean; worker: boolean };
+  roles: { api: boolean; worker: boolean; watchdog?: boolean };
+  /** What `log` has been given as errors. */
+  errors?: ErrorLog;
   reach?: Deps["reach"];
 }
 
@@ -36,13 +40,22 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       : undefined;
     const services = await startServices(options, cleanups);
     const worker = roles.worker ? await startWorker(services, options.reach) : undefined;
-    cleanups.add(() => Promise.all([worker?.stop(), http?.stop()]));
+    const parts: ({ stop(): Promise<void> } | undefined)[] = [worker, http];
+    cleanups.add(() => Promise.all(parts.map(async (part) => part?.stop())));
+    const served = (["api", "worker"] as const).filter((role) => roles[role]);
+    if (roles.watchdog) parts.push(await startWatchdog(services, served, options.errors));
     if (http) {
       const changes = watchChanges(services.listenUrl);
       cleanups.add(() => changes.close());
-      http.serve(createApp({ ...services, changes, namespace: services.target.namespace }));
+      http.serve(createApp({ ...services, changes }));
     }
-    await home?.announce({ url: http?.url, temporalAddress: services.target.connection.address });
+    await home?.announce({
+      url: http?.url,
+      temporalAddress: services.target.connection.address,
+      temporalUiUrl: services.temporalUiUrl,
+      // The operator's own URL, with its password, is not ours to write down.
+      databaseUrl: DATABASE_URL ? undefined : services.listenUrl,
+    });
     return {
       url: http?.url,
       services,

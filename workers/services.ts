@@ -32,6 +32,7 @@ export interface Services {
   /** Absent if the database has no LISTEN. */
   listenUrl?: string;
   target: TemporalTarget;
+  namespace: string;
   client: Client;
   dispatcher: Dispatcher;
   temporalUiUrl?: string;
@@ -51,7 +52,7 @@ export async function startServices(options: ServiceOptions, cleanups: Cleanups)
     taskQueue: settings.temporal.taskQueue,
     log,
   });
-  return { settings, log, ...postgres, ...temporal, dispatcher };
+  return { settings, log, ...postgres, ...temporal, namespace: temporal.target.namespace, dispatcher };
 }
 
 async function openPostgres(

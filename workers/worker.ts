@@ -4,8 +4,10 @@ import { NativeConnection, Worker } from "@temporalio/worker";
 import { createActivities } from "../activities";
 import type { Deps } from "../activities/deps";
 import { Leases } from "../activities/leases";
+import { contextWindowOf } from "../activities/models/prices";
 import { createProviders } from "../activities/models/providers";
 import { patient } from "../db/pool";
+import { chooseRoute, DEMO_MODEL } from "../domain/routing";
 import { WORKFLOW_BUNDLE } from "./bundle";
 import { every } from "./every";
 import { reconcile } from "./reconciler";
@@ -31,21 +33,26 @@ export async function startWorker(
   setMaxListeners(0, shutdown.signal);
   const db = patient(services.db, shutdown.signal);
   const leases = new Leases({ db, leaseMs: settings.recovery.lease, shutdown: shutdown.signal });
+  const providers = createProviders(settings.env);
+  const watchdog = {
+    ...services,
+    hasModel: () =>
+      Promise.resolve(
+        chooseRoute("cheap", {
+          requested: null,
+          forced: settings.env.BUTLER_MODEL,
+          providers: providers.names,
+        }).models[0] !== DEMO_MODEL,
+      ),
+    contextWindowOf: (model: string) => contextWindowOf(model, settings.prices),
+  };
   const connection = await NativeConnection.connect(target.connection);
   const worker = await Worker.create({
     connection,
     namespace: target.namespace,
     taskQueue,
     workflowBundle: { codePath: WORKFLOW_BUNDLE },
-    activities: createActivities({
-      db,
-      settings,
-      providers: createProviders(settings.env),
-      leases,
-      dispatcher,
-      log,
-      reach,
-    }),
+    activities: createActivities({ db, settings, providers, leases, dispatcher, watchdog, log, reach }),
     // Steps mostly wait for a provider, so many fit at once.
     maxConcurrentActivityTaskExecutions: 500,
     maxCachedWorkflows: 300,

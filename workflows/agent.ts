@@ -56,6 +56,8 @@ async function act(action: Action, turn: StepRef, team: Team): Promise<void> {
       const [next] = await activities(`${assistant}: admit the next round`).admitNextRound(turn, assistant);
       return next && act(next, turn, team);
     }
+    case "tool":
+      return waitUntilDone(team, () => activities(action.name).runTool({ ...turn, step: action.step }));
     case "ask":
       team.show("is waiting for the user's answer.");
       return waitUntilDone(team, () => activities("ask the user").askUser({ ...turn, step: action.step }));

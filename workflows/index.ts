@@ -25,3 +25,8 @@ export async function assistantWorkflow(assistant: AgentStart): Promise<string |
     throw toTemporalFailure(error);
   }
 }
+
+/** One pass of a layer of the watchdog, started by its Schedule. */
+export async function watchdogWorkflow(layer: "l2" | "l3"): Promise<string> {
+  return activities(layer === "l2" ? "look for stuck agents" : "look for slow faults").runWatchdog(layer);
+}

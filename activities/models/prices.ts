@@ -1,4 +1,4 @@
-import { calcPrice } from "@pydantic/genai-prices";
+import { calcPrice, type PriceCalculationResult } from "@pydantic/genai-prices";
 import type { Quote } from "../../db/budgets";
 import type { TokenUsage } from "../../domain/model";
 import { splitModel } from "../../domain/routing";
@@ -7,7 +7,7 @@ import type { Price } from "../../domain/settings";
 /** `[prices]`, by `provider/model`. */
 export type Prices = Record<string, Price>;
 
-function listedCost(name: string, usage: TokenUsage): number {
+function lookUp(name: string, usage: TokenUsage): PriceCalculationResult {
   const { provider, model } = splitModel(name);
   const tokens = {
     input_tokens: usage.inputTokens,
@@ -16,7 +16,12 @@ function listedCost(name: string, usage: TokenUsage): number {
     cache_write_tokens: usage.cacheWriteTokens,
   };
   // Behind a base URL, the provider's name need not say who made the model.
-  return (calcPrice(tokens, model, { providerId: provider }) ?? calcPrice(tokens, model))?.total_price ?? 0;
+  return calcPrice(tokens, model, { providerId: provider }) ?? calcPrice(tokens, model);
+}
+
+export function contextWindowOf(model: string, prices: Prices): number | undefined {
+  const nothing = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, cacheWriteTokens: 0 };
+  return prices[model]?.contextWindow ?? lookUp(model, nothing)?.model.context_window;
 }
 
 /** Zero for a model with no known price. */
@@ -31,7 +36,7 @@ export function costOf(model: string, usage: TokenUsage, prices: Prices): number
         cacheWriteTokens * (price.cacheWrite ?? price.input) +
         usage.outputTokens * price.output) /
       1e6
-    : listedCost(model, { ...usage, cachedTokens, cacheWriteTokens });
+    : (lookUp(model, { ...usage, cachedTokens, cacheWriteTokens })?.total_price ?? 0);
   return Number(usd.toFixed(12));
 }
 

@@ -39,6 +39,11 @@ create table tasks (
   input json not null,
   metadata json not null,
   interactive boolean not null,
+  -- As the settings spell them, for tasks that this one causes. The brakes read task_budgets.
+  limits json not null,
+  -- The agent at its root, and what that agent's tools need to know.
+  agent text not null default 'butler',
+  context json,
   model text,
   roster_hash text references rosters,
   -- Each agent's models, chosen at the first step of the current run.
@@ -56,6 +61,8 @@ create index queued_tasks on tasks (session_id, seq) where status = 'queued';
 create index on tasks (session_id, seq);
 create index on tasks (user_id, seq);
 create index on tasks (user_id, status, seq);
+create index failed_tasks on tasks (ended_at) where status = 'failed';
+create index stopped_tasks on tasks (ended_at) where stopped_by is not null;
 
 create table task_runs (
   task_id uuid not null references tasks,
@@ -86,6 +93,8 @@ create table messages (
   session_id uuid not null references sessions,
   task_id uuid not null references tasks,
   role text not null check (role in ('user', 'assistant', 'system')),
+  -- Set by Butler alone, so that no text of a user or a model can pass for one of these.
+  marker text check (marker in ('recovery', 'follow_up')),
   content json not null,
   size int generated always as (length(content::text)) stored,
   created_at timestamptz not null default clock_timestamp()
@@ -160,6 +169,8 @@ create table agent_spawn_records (
   report json,
   temporal_run_id text,
   created_at timestamptz not null default clock_timestamp(),
+  -- When it last went on after a wait.
+  resumed_at timestamptz,
   ended_at timestamptz,
   constraint ping_pong_within_limit check (ping_pong_count between 0 and max_ping_pong_turns),
   check ((parent_id is null) = (depth = 0)),
@@ -207,6 +218,8 @@ create table steps (
   -- The try that is at work on the step, and when it last said so.
   lease uuid,
   alive_at timestamptz,
+  -- When its model last wrote something.
+  progress_at timestamptz,
   crashes int not null default 0,
   failures int not null default 0,
   failing_since timestamptz,
@@ -245,15 +258,18 @@ create table model_attempts (
   ended_at timestamptz
 );
 create index on model_attempts (task_id, agent_id, step);
+create index on model_attempts (started_at);
 
 create table mail (
   id bigint generated always as identity primary key,
-  from_agent text not null references agent_spawn_records,
-  -- The `send_message` call; null for a final report.
+  -- Null for the watchdog.
+  from_agent text references agent_spawn_records,
+  -- The `send_message` call; null for a final report, and 0 for the watchdog.
   from_step int,
   to_agent text not null references agent_spawn_records,
   body json not null,
   read_at_step int,
+  created_at timestamptz not null default clock_timestamp(),
   unique (from_agent, from_step)
 );
 create index on mail (to_agent, id);
@@ -270,6 +286,7 @@ create table requests (
   answer json,
   created_at timestamptz not null default clock_timestamp(),
   expires_at timestamptz not null,
+  closed_at timestamptz,
   unique (agent_id, step)
 );
 create index pending_requests on requests (task_id) where status = 'pending';
@@ -321,5 +338,6 @@ create table latency_buckets (
   primary key (user_id, metric, label, upper_seconds)
 );
 
-with local_user as (insert into users (name) values ('local') returning id)
-insert into user_slots (user_id) select id from local_user;
+-- The watchdog's model calls are tasks of a user of its own, which gives them a budget of their own.
+with built_in as (insert into users (name) values ('local'), ('watchdog') returning id)
+insert into user_slots (user_id) select id from built_in;

@@ -130,7 +130,8 @@ begin
     end if;
     perform decide(a, p_step, true, array['concurrency']);
   end if;
-  update agent_spawn_records set status = 'running', waits_for = null, wake_due = false where id = a.id;
+  update agent_spawn_records set status = 'running', waits_for = null, wake_due = false, resumed_at = clock_timestamp()
+  where id = a.id;
   return true;
 end $$;
 

@@ -151,7 +151,7 @@ test("replay-check passes on open workflows of this version, and names one that 
     }),
   );
   const timer = {
-    commandType: 5,
+    commandType: 3,
     startTimerCommandAttributes: { timerId: "1", startToFireTimeout: { seconds: 3600 as any } },
   };
   await client.workflowService.respondWorkflowTaskCompleted({

@@ -1,6 +1,7 @@
 import { pino } from "pino";
 import { parseSettings } from "../../domain/settings";
-import { installTemporalRuntime } from "../../workers/log";
+import { ErrorLog } from "../../workers/error-log";
+import { createLogger, installTemporalRuntime } from "../../workers/log";
 import { startServer } from "../../workers/server";
 import { apiAt } from "./api";
 import { createDatabase, held, NOTHING } from "./database";
@@ -10,6 +11,7 @@ export interface Options {
   /** What butler.toml would hold. */
   toml?: Record<string, any>;
   env?: Record<string, string | undefined>;
+  watchdog?: boolean;
 }
 
 let hasRuntime = false;
@@ -27,12 +29,13 @@ export function environmentFor(databaseUrl: string, model: Model) {
 /** The API and a worker in this process, on a database and a task queue of their own. */
 export async function startButler(options: Options = {}) {
   const logs: any[] = [];
-  const log = pino({ level: "info" }, { write: (line) => void logs.push(JSON.parse(line)) });
+  const errors = new ErrorLog();
+  const log = createLogger("info", errors, { write: (line) => void logs.push(JSON.parse(line)) });
   if (!hasRuntime) installTemporalRuntime(pino({ level: process.env.TEST_LOG ?? "silent" }));
   hasRuntime = true;
   const [database, model] = await Promise.all([createDatabase(), startModel()]);
 
-  function start({ toml, env: extra }: Options, roles = { api: true, worker: true }) {
+  function start({ toml, env: extra, watchdog }: Options, roles = { api: true, worker: true }) {
     const env = { ...environmentFor(database.url, model), ...extra };
     const temporal = { taskQueue: database.name, uiUrl: process.env.TEST_TEMPORAL_UI };
     return startServer({
@@ -40,7 +43,8 @@ export async function startButler(options: Options = {}) {
       env,
       log,
       say: () => {},
-      roles,
+      errors,
+      roles: { ...roles, watchdog },
     });
   }
   let server = await start(options);
@@ -82,7 +86,7 @@ export function useButler(options: Options = {}): Butler {
     )) {
       await butler.request("POST", `/tasks/${id}/cancel`);
     }
-    expect(butler.logs.splice(0).filter(({ level }) => level >= 50)).toEqual([]);
+    expect(butler.logs.splice(0).filter(({ level }) => level === "error")).toEqual([]);
     expect(butler.model.faults.splice(0)).toEqual([]);
     expect(leftOver).toEqual(NOTHING);
   });

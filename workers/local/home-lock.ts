@@ -3,13 +3,13 @@ import { ButlerError } from "../../domain/errors";
 import { explained } from "./errors";
 import { tryLockFile, type FileLock } from "./file-lock";
 import { createHome } from "./files";
-import { findRecordedProcess, forgetProcess, recordProcess } from "./pid-file";
+import { type Addresses, findRecordedProcess, forgetProcess, recordProcess } from "./pid-file";
 import { findProcess } from "./processes";
 import { waitUntil } from "./wait";
 
 export interface HomeLock {
   /** Tells `findRunningServer` where this server listens. */
-  announce(addresses: { url?: string; temporalAddress?: string }): Promise<void>;
+  announce(addresses: Addresses): Promise<void>;
   release(): Promise<void>;
 }
 
@@ -39,13 +39,11 @@ export function lockHome(home: string): Promise<HomeLock> {
 }
 
 /** The server that holds this home. It has no `url` while it is starting. */
-export function findRunningServer(
-  home: string,
-): Promise<{ pid: number; url?: string; temporalAddress?: string } | undefined> {
+export function findRunningServer(home: string): Promise<(Addresses & { pid: number }) | undefined> {
   return inHome(home, async () => {
     // Trying the lock instead would, for a moment, turn a starting server away.
     const server = findRecordedProcess(home, RECORD);
-    return server && { pid: server.pid, url: server.url, temporalAddress: server.temporalAddress };
+    return server && { ...server, started: undefined };
   });
 }
 

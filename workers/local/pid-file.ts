@@ -3,10 +3,15 @@ import path from "node:path";
 import { findJson, folderId, writePrivate } from "./files";
 import { isAlive, type ProcessId } from "./processes";
 
-export interface RecordedProcess extends ProcessId {
+/** Where a server and its services listen. */
+export interface Addresses {
   url?: string;
   temporalAddress?: string;
+  temporalUiUrl?: string;
+  databaseUrl?: string;
 }
+
+export interface RecordedProcess extends ProcessId, Addresses {}
 
 function fileOf(home: string, name: string): string {
   return path.join(home, "run", `${name}.json`);

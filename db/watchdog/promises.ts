@@ -1,0 +1,74 @@
+import { plain } from "../../domain/text";
+import { insertTask, type Submission } from "../accept";
+import { lockSessionAndTask } from "../endings";
+import { FENCE, type StepKey, stepValues } from "../fence";
+import type { Db, Queryable } from "../pool";
+
+export async function notePromise(
+  db: Queryable,
+  turn: StepKey,
+  { quote, withinMs }: { quote: string; withinMs: number | null },
+): Promise<void> {
+  await db.query(
+    `insert into promises (task_id, step, quote, within_ms) select task_id, $4, $5, $6 from enter(${FENCE})
+     on conflict (task_id) do update set step = $4, quote = $5, within_ms = $6 where promises.step < $4`,
+    [...stepValues(turn), plain(quote), Math.min(Math.round(withinMs ?? 0), 366 * 86_400_000)],
+  );
+}
+
+/** For an answer that turned out not to be the task's last. */
+export async function dropPromise(db: Queryable, turn: StepKey): Promise<void> {
+  await db.query(
+    `delete from promises p using enter(${FENCE}) a where p.task_id = a.task_id and p.step = $4`,
+    stepValues(turn),
+  );
+}
+
+export interface BrokenPromise {
+  taskId: string;
+  quote: string;
+  since: string;
+  /** It has had its follow-up, or is one itself. */
+  isFollowedUp: boolean;
+}
+
+const DUE = "t.ended_at + greatest(p.within_ms, $1) * interval '1 ms'";
+
+/** A promise is settled by the user's next message, by its follow-up's answer, or a day after it fell due. */
+export async function listBrokenPromises(db: Queryable, afterMs: number): Promise<BrokenPromise[]> {
+  await db.query(
+    `update promises p set settled = true from tasks t
+     where not p.settled and t.id = p.task_id and (${DUE} < now() - interval '1 day' or exists (
+       select from tasks n where n.session_id = t.session_id and n.seq > t.seq and (n.id is distinct from p.follow_up_id or n.status = 'completed')
+     )) and t.status = 'completed'`,
+    [afterMs],
+  );
+  return db.query(
+    `select p.task_id as "taskId", p.quote, t.ended_at as since,
+       p.follow_up_id is not null or exists (select from promises where follow_up_id = p.task_id) as "isFollowedUp"
+     from promises p join tasks t on t.id = p.task_id where not p.settled and t.status = 'completed' and ${DUE} <= now()`,
+    [afterMs],
+  );
+}
+
+/** Starts one follow-up under the promising task's own model and limits, unless the session has gone on. */
+export function startFollowUp(db: Db, taskId: string, input: string): Promise<void> {
+  return db.transaction(async (tx) => {
+    const { sessionId } = await lockSessionAndTask(tx, taskId);
+    const [earlier] = await tx.query<Pick<Submission, "userId" | "model" | "interactive" | "limits">>(
+      `select t.user_id as "userId", t.model, t.interactive, t.limits
+       from tasks t join promises p on p.task_id = t.id
+       where t.id = $1 and p.follow_up_id is null and not exists (select from tasks n where n.session_id = t.session_id and n.seq > t.seq)`,
+      [taskId],
+    );
+    if (!earlier) return;
+    const id = await insertTask(tx, sessionId, {
+      ...earlier,
+      input,
+      marker: "follow_up",
+      ifBusy: "enqueue",
+      metadata: { followUpOf: taskId },
+    });
+    await tx.query("update promises set follow_up_id = $2 where task_id = $1", [taskId, id]);
+  });
+}
