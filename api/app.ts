@@ -16,7 +16,7 @@ import { type Route, route } from "./route";
 import { sessionRoutes } from "./sessions";
 import { taskRoutes } from "./tasks";
 
-const NOBODY: User = { id: "", name: "" };
+const NOBODY = {} as User;
 
 /** Decoding would turn other encodings into U+FFFD without a word, and a model would be paid to read that. */
 function requireUtf8(_request: unknown, _response: unknown, body: Buffer): void {

@@ -1,4 +1,5 @@
 import { call, delegate, say, send, spawn, together, wait } from "../support/model";
+import { held } from "../support/database";
 import { useButler } from "../support/server";
 import { gate, until } from "../support/wait";
 
@@ -56,7 +57,7 @@ test("a parent and its child talk in both directions, and a child that waits giv
   const { id } = await butler.start("Go");
 
   await waitingFor("mail");
-  expect(await butler.db.query("select running from user_slots")).toEqual([{ running: 0 }]);
+  expect((await held(butler.db)).slots).toBe(0);
   asked.open();
   answer.open();
 

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { acceptTask } from "../../db/accept";
 import { getLocalUser } from "../../db/users";
 import { hang, mainJob } from "../support/model";
+import { held } from "../support/database";
 import { useButler } from "../support/server";
 import { until } from "../support/wait";
 
@@ -59,7 +60,7 @@ test.each(["Cancel", "Terminate"] as const)(
     await BUTTONS[button](root);
 
     expect((await butler.settled(id)).status).toBe("cancelled");
-    expect(await butler.db.query("select running from user_slots")).toEqual([{ running: 0 }]);
+    expect((await held(butler.db)).slots).toBe(0);
     await until(() => stuck.aborted);
     await expectNoOpenWorkflow(id);
     expect((await butler.post(`/tasks/${id}/replay?wait=50`)).output).toBe(ANSWER);
