@@ -72,6 +72,9 @@ declare
   v_tokens bigint;
   v_usd numeric;
 begin
+  if not exists (select from steps where agent_id = a.id and step = p_step and lease = p_attempt) then
+    raise sqlstate 'BT004' using message = 'Another try has taken over this step.';
+  end if;
   select 'go', capped_by, max_output_tokens into verdict, brake, max_output from model_attempts where id = p_attempt;
   if found then
     return;

@@ -44,7 +44,8 @@ begin
   end if;
 
   perform open_step(a, f.run, p_step, 'model', null);
-  perform lose_attempt(s.lease);
+  -- Not by the lease: a try may have given that up without settling.
+  perform lose_attempt(id) from model_attempts where task_id = a.task_id and agent_id = a.id and step = p_step and outcome is null;
   update steps set lease = p_lease, alive_at = clock_timestamp(), run = f.run, crashes = crashes + (s.lease is not null)::int
   where agent_id = a.id and step = p_step;
   perform count_time(a.task_id);

@@ -142,7 +142,6 @@ declare
   v_task uuid := task_of(p_top);
   v_ids text[];
   v_slots int;
-  v_lease uuid;
 begin
   select array_agg(id order by depth desc), count(*) filter (where status = 'running' and depth > 0) into v_ids, v_slots
   from agent_spawn_records
@@ -157,10 +156,11 @@ begin
   if v_slots > 0 then
     perform free_slots(v_task, v_slots);
   end if;
-  for v_lease in select lease from steps where task_id = v_task and agent_id = any (v_ids) and lease is not null loop
-    perform lose_attempt(v_lease);
-    update steps set lease = null where lease = v_lease;
-  end loop;
+  -- By day, so that two tasks that span midnight lock the daily budgets in the same order.
+  perform lose_attempt(id) from (
+    select id from model_attempts where task_id = v_task and agent_id = any (v_ids) and outcome is null order by day
+  ) unsettled;
+  update steps set lease = null where task_id = v_task and agent_id = any (v_ids) and lease is not null;
 end $$;
 
 create type report as (status text, body json, plain_body text);
