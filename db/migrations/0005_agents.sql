@@ -1,11 +1,13 @@
 -- The life of an agent, and the brakes that refuse it a child or a message:
 -- depth, concurrency, rounds, ping_pong and agents.
 
+-- The update has no join, because each waiter would run it again while all the others queue.
 create function take_slot(p_task uuid) returns boolean language plpgsql as $$
+declare
+  v_user uuid := (select user_id from tasks where id = p_task);
+  v_max int := (select max_concurrent from task_budgets where task_id = p_task);
 begin
-  update user_slots s set running = s.running + 1
-  from tasks t join task_budgets b on b.task_id = t.id
-  where t.id = p_task and s.user_id = t.user_id and s.running < b.max_concurrent;
+  update user_slots set running = running + 1 where user_id = v_user and running < v_max;
   return found;
 end $$;
 
