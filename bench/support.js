@@ -1,0 +1,46 @@
+const { mkdtempSync, rmSync } = require("node:fs");
+const os = require("node:os");
+const path = require("node:path");
+const { prepare } = require("../scripts/prepare");
+
+/** Builds the project, and runs `work` on a migrated embedded Postgres that is removed afterwards. */
+async function withPostgres(connections, work) {
+  await prepare();
+  const { pino } = require("pino");
+  const { migrate } = require("../dist/db/migrate");
+  const { openDatabase } = require("../dist/db/pool");
+  const { lockHome, startPostgres } = require("../dist/workers/local");
+
+  const home = mkdtempSync(path.join(os.tmpdir(), "butler-bench-"));
+  const lock = await lockHome(home);
+  let postgres, db;
+  try {
+    postgres = await startPostgres({ home, log: pino({ level: "silent" }), say: console.error });
+    if (postgres.singleSession)
+      throw new Error("The benchmarks need a real Postgres: install one, or put micromamba on PATH.");
+    db = openDatabase(postgres.url, connections);
+    await migrate(db);
+    return await work(db);
+  } finally {
+    await db?.close();
+    await postgres?.stop();
+    await lock.release();
+    rmSync(home, { recursive: true, force: true });
+  }
+}
+
+function summarize(samples) {
+  const sorted = samples.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return {
+    median: (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2,
+    min: sorted[0],
+    max: sorted.at(-1),
+  };
+}
+
+function describeMachine() {
+  return `${os.availableParallelism()} cores, Node ${process.versions.node}, load average ${os.loadavg()[0].toFixed(1)}`;
+}
+
+module.exports = { describeMachine, summarize, withPostgres };
