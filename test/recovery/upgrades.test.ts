@@ -5,20 +5,32 @@
 import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import type { WorkflowHandle } from "@temporalio/client";
 import { historyToJSON } from "@temporalio/common/lib/proto-utils";
 import { Worker } from "@temporalio/worker";
 import { CEILINGS } from "../../domain/limits";
 import { WORKFLOW_BUNDLE } from "../../workers/bundle";
-import { ask, badKey, delegate, hang, say, send, spawn, together, wait } from "../support/model";
+import { ask, badKey, call, delegate, hang, say, send, spawn, together, wait } from "../support/model";
 import { createPlace } from "../support/process";
 import { useButler } from "../support/server";
 import { until } from "../support/wait";
+import { stuckTask } from "../watchdog/support";
 
 const butler = useButler({ toml: { limits: { maxRounds: 200, maxAgents: 200 } } });
 
 const FOLDER = path.join(__dirname, "..", "histories");
 const options = { workflowBundle: { codePath: WORKFLOW_BUNDLE } };
 const tooLong = { status: 400, error: { code: "context_length_exceeded", message: "Too long" } };
+
+async function historyOf(handle: WorkflowHandle) {
+  await handle.result().catch(() => {});
+  return { workflowId: handle.workflowId, history: await handle.fetchHistory() };
+}
+
+function startL2() {
+  const start = { workflowId: "butler-watchdog-l2", taskQueue: butler.database.name, args: ["l2"] };
+  return butler.temporal().workflow.start("watchdogWorkflow", start);
+}
 
 async function historiesOf(id: string) {
   const { agents } = await butler.audit(id);
@@ -27,13 +39,13 @@ async function historiesOf(id: string) {
       const handle = butler
         .temporal()
         .workflow.getHandle(agent.depth === 0 ? `task-${id}` : `agent-${agent.id}-run1`);
-      await handle.result().catch(() => {});
-      return { workflowId: handle.workflowId, history: await handle.fetchHistory() };
+      return historyOf(handle);
     }),
   );
 }
 
-const SCENARIOS: Record<string, () => Promise<string>> = {
+/** Each gives a task's id, or the handle of a workflow that is no task. */
+const SCENARIOS: Record<string, () => Promise<string | WorkflowHandle>> = {
   async delegation() {
     butler.model.play({
       butler: [
@@ -73,6 +85,15 @@ const SCENARIOS: Record<string, () => Promise<string>> = {
     await butler.post(`/tasks/${id}/cancel`);
     return id;
   },
+  watchdog: startL2,
+  async tool() {
+    // The monitor's prompt starts with its whitelist, so the scripted model knows no name for it.
+    const { id } = await stuckTask(butler, 16, { unknown: [call("list_sessions"), say("HEARTBEAT_OK")] });
+    await (await startL2()).result();
+    await butler.post(`/tasks/${id}/cancel`);
+    const [monitor] = await butler.db.query("select id from tasks where agent = 'monitor'");
+    return butler.temporal().workflow.getHandle(`task-${monitor!.id}`);
+  },
 };
 
 async function findStranded(histories) {
@@ -85,7 +106,8 @@ async function findStranded(histories) {
 (process.env.RECORD ? test : test.skip).each(Object.keys(SCENARIOS))(
   "records %s (only with RECORD=name)",
   async (name) => {
-    const histories = await historiesOf(await SCENARIOS[name]!());
+    const ran = await SCENARIOS[name]!();
+    const histories = typeof ran === "string" ? await historiesOf(ran) : [await historyOf(ran)];
     const anonymous = (key, value) =>
       key === "identity"
         ? "worker"
