@@ -43,7 +43,8 @@ async function openCalls(db, userId) {
 async function measure(db, kind) {
   const { admitChild } = require("../dist/db/agents");
   const user = await require("../dist/db/users").getLocalUser(db);
-  const running = async () => (await db.query("select running from user_slots"))[0].running;
+  const running = async () =>
+    (await db.query("select running from user_slots where user_id = $1", [user.id]))[0].running;
   const tasks = await Promise.all(Array.from({ length: CONNECTIONS }, () => openCalls(db, user.id)));
   const before = await running();
 
