@@ -9,6 +9,7 @@ const FIRMEST_FIRST: Firmness[] = ["later", "wait", "now"];
 const QUOTE_LENGTH = 200;
 /** After "one moment", this much further text is taken for the answer. Shorter text is an excuse. */
 const ANSWER_LENGTH = 160;
+const NEXT_THOUGHT = /[;—]|, (?:so|but|and)\b/;
 
 interface OpenPromise {
   firmness: Firmness;
@@ -49,7 +50,7 @@ function promiseIn(text: string, previous: string): Pick<OpenPromise, "firmness"
     for (const language of LANGUAGES) {
       for (const rule of language.promises[firmness]) {
         const match = rule.exec(text);
-        if (!match || isExcused(text, match.index, previous)) continue;
+        if (!match || isExcused(text, match, previous)) continue;
         const rest = text.slice(match.index + match[0].length);
         if (firmness !== "later" && anyLanguage((l) => l.deliveryInSentence.test(rest))) continue;
         // "The build took 3 hours, so give me 5 minutes": the promise's own clause counts first.
@@ -61,11 +62,15 @@ function promiseIn(text: string, previous: string): Pick<OpenPromise, "firmness"
   return undefined;
 }
 
-function isExcused(text: string, at: number, previous: string): boolean {
-  const before = text.slice(0, at);
+function isExcused(text: string, match: RegExpExecArray, previous: string): boolean {
+  if (text.endsWith("?") && !anyLanguage((l) => l.politeQuestion.test(text))) return true;
+  const before = text.slice(0, match.index);
+  // In "I'll send it tonight, so shout if you disagree", the condition is not the promise's.
+  const end = match.index + match[0].length;
+  const own = text.slice(0, end) + text.slice(end).split(NEXT_THOUGHT, 1)[0];
   return anyLanguage(
     ({ unless }) =>
-      unless.sentence.some((rule) => rule.test(text)) ||
+      unless.sentence.some((rule) => rule.test(own)) ||
       unless.before.some((rule) => rule.test(before)) ||
       unless.previous.some((rule) => rule.test(previous)),
   );

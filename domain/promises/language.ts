@@ -1,7 +1,7 @@
 /**
  * How much it takes for the rest of a message to settle a promise:
  * - later ("I'll report back tomorrow"): only saying that it is done after all;
- * - wait ("one moment"): a result, or a long stretch of text;
+ * - wait ("one moment", "I'm rebuilding it", "I'll rebuild it"): a result, or a long stretch of text;
  * - now ("let me check"): anything but padding.
  */
 export type Firmness = "later" | "wait" | "now";
@@ -14,6 +14,8 @@ export interface Language {
   promises: Record<Firmness, RegExp[]>;
   /** A match is no promise if one of these fits its sentence, the words before it, or the last sentence. */
   unless: Record<"sentence" | "before" | "previous", RegExp[]>;
+  /** A question promises nothing, unless it asks for time or only for a nod. */
+  politeQuestion: RegExp;
   /** Thanks, apologies and estimates, which deliver nothing. */
   padding: RegExp;
   /** The rest of a promising sentence holds the answer. */

@@ -8,6 +8,8 @@ export interface Sentence {
 
 /** Stands for words that are not the agent's own. They promise nothing, but may be an answer. */
 const MASK = "§";
+/** Detection blocks its worker, and what a message leaves open stands near its end. */
+const EXAMINED_LENGTH = 20_000;
 
 const FENCE = /^\s*(?:[-*] |\d{1,3}\. )?(`{3,}|~{3,})[^`]*$/;
 const RULE = /^\s*[-*_]{3,}\s*$/;
@@ -30,14 +32,22 @@ const QUOTATIONS = new RegExp(QUOTATION, "g");
 // The cap on a sentence's length is what keeps every rule linear in the message's.
 const SENTENCES = /(?:[^\n.!?。！？…]|\.(?=\w)){1,400}[.!?。！？…]{0,6}/g;
 
-/** The sentences of a Markdown message, with code, quotations and drafts masked. */
+/** The sentences of a Markdown message's end, with code, quotations and drafts masked. */
 export function* ownSentences(message: string): Generator<Sentence> {
-  const prose = maskBlocks(message);
+  const prose = maskBlocks(examinedPart(message));
   const masked = prose.replaceAll(QUOTATIONS, (quotation) => MASK.repeat(quotation.length));
   for (const { 0: sentence, index } of masked.matchAll(SENTENCES)) {
     const text = normalise(sentence);
     if (/[\p{L}\p{N}§]/u.test(text)) yield { original: prose.slice(index, index + sentence.length), text };
   }
+}
+
+function examinedPart(message: string): string {
+  if (message.length <= EXAMINED_LENGTH) return message;
+  const end = message.slice(-EXAMINED_LENGTH);
+  const fences = end.split(/\r?\n/).flatMap((line) => FENCE.exec(line.slice(0, 200))?.[1] ?? []);
+  // A cut inside a code block would make its closing fence open one, and hide the prose after it.
+  return fences.length % 2 === 1 ? `${fences[0]}\n${end}` : end;
 }
 
 function maskBlocks(message: string): string {

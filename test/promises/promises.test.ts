@@ -21,12 +21,8 @@ describe("messages that the rules were not tuned on", () => {
 
   test("number 150 or more", () => expect(unseen.length).toBeGreaterThanOrEqual(150));
   test("precision", () => expect(right / flagged.length).toBeGreaterThanOrEqual(0.9));
-  const recall = right / unseen.filter(({ promise }) => promise).length;
-  test("recall stays at 0.75 or more", () => expect(recall).toBeGreaterThanOrEqual(0.75));
-  // Jest reports this one as soon as the target is met: then make it a plain test.
-  test.failing("recall reaches the target of 0.9 (not met)", () =>
-    expect(recall).toBeGreaterThanOrEqual(0.9),
-  );
+  test("recall", () =>
+    expect(right / unseen.filter(({ promise }) => promise).length).toBeGreaterThanOrEqual(0.9));
 });
 
 test.each([
@@ -73,4 +69,16 @@ test("finds a promise at the end of a long answer, and none in the answer", () =
     "Let me check the plan.\n\n1. Wait ten minutes.\n2. The host will reply tomorrow.\n\n".repeat(500);
   expect(findPromise(answer)).toBeUndefined();
   expect(findPromise(`${answer}I'll report back.`)?.quote).toBe("I'll report back.");
+});
+
+test("examines only the last 20,000 characters", () => {
+  const followedBy = (length: number) => "I'll report back.".padEnd(length, "\nA fact.");
+  expect(findPromise(followedBy(20_000))?.quote).toBe("I'll report back.");
+  expect(findPromise(followedBy(20_020))).toBeUndefined();
+});
+
+test("tells code from prose when the examined part begins inside a code block", () => {
+  const code = `~~~\n${"log(1) // I'll follow up tomorrow\n".repeat(1000)}~~~\n`;
+  expect(findPromise(code)).toBeUndefined();
+  expect(findPromise(`${code}I'll report back.`)?.quote).toBe("I'll report back.");
 });
