@@ -51,7 +51,7 @@ export function createCliAdapter(name: string, provider: CliProvider): ModelAdap
   return async (request, { signal, onText }) => {
     const model = modelArgs(request.model);
     if (signal.aborted) throw cutOffError("abort", true);
-    const env = cliEnvironment([...preset.variables, ...passEnv]);
+    const env = { ...cliEnvironment([...preset.variables, ...passEnv]), ...preset.env };
     const run = await runProgram({
       program,
       env,
@@ -66,7 +66,8 @@ export function createCliAdapter(name: string, provider: CliProvider): ModelAdap
 
     const { text, failure, usage } = preset.read(run.stdout);
     if (run.status !== 0 || failure !== undefined || !text?.trim()) {
-      const words = failure ?? (run.stderr.trim() || run.stdout);
+      // Gemini prints its error, in the format of its answer, to stderr.
+      const words = failure ?? preset.read(run.stderr).failure ?? (run.stderr.trim() || run.stdout);
       const otherwise = run.status === 0 ? "gave no answer" : `ended with status ${run.status}`;
       throw toCliError({ subject, words, otherwise, usage, env, passEnv });
     }

@@ -9,9 +9,13 @@ export interface Preset {
   read: (stdout: string) => Output;
   /** The variables that say where its login is. None is a key. */
   variables: string[];
+  /** Switches that it has no flag for. */
+  env?: Record<string, string>;
 }
 
 const words = (...lines: string[]): string[] => lines.join(" ").split(" ");
+
+const CODEX_FEATURES = words("shell_tool view_image multi_agent goals apps plugins hooks image_generation");
 
 export const CUSTOM: Preset = {
   invoke: (stdin) => ({ args: [], stdin }),
@@ -29,10 +33,17 @@ export const PRESETS: Record<CliPreset, Preset> = {
     }),
     read: readClaude,
     variables: ["CLAUDE_CONFIG_DIR"],
+    // Even with no tools, it would read any file that the prompt names as `@path`.
+    env: { CLAUDE_CODE_DISABLE_ATTACHMENTS: "1" },
   },
   codex: {
     invoke: (stdin) => ({
-      args: words("exec --json --skip-git-repo-check --ephemeral --sandbox read-only --disable shell_tool"),
+      args: words(
+        "exec --json --skip-git-repo-check --ephemeral --sandbox read-only",
+        // The MCP servers of the user's configuration would run outside the sandbox.
+        "--ignore-user-config --ignore-rules --config web_search=disabled",
+        ...CODEX_FEATURES.map((feature) => `--disable ${feature}`),
+      ),
       stdin,
     }),
     read: readCodex,
@@ -52,7 +63,10 @@ export const PRESETS: Record<CliPreset, Preset> = {
   },
   copilot: {
     invoke: (stdin) => ({
-      args: words("--output-format json --available-tools=none --disable-builtin-mcps"),
+      args: words(
+        "--output-format json --available-tools=none --disable-builtin-mcps",
+        "--no-custom-instructions --no-auto-update --no-remote-export",
+      ),
       stdin,
     }),
     read: readCopilot,
@@ -62,8 +76,17 @@ export const PRESETS: Record<CliPreset, Preset> = {
     invoke(prompt, folder) {
       const file = join(folder, "prompt.txt");
       return {
-        args: [...words("--output-format json --tools none --prompt-file"), file],
-        files: { [file]: prompt },
+        args: [
+          ...words(
+            "--output-format json --verbatim --no-subagents --disable-web-search",
+            // An allow-list with no known name leaves every tool on, so one is allowed and then removed.
+            "--tools todo_write --disallowed-tools todo_write,search_tool,use_tool --prompt-file",
+          ),
+          file,
+        ],
+
+        // It reads any file that the prompt names as `@path`, even with no tools and with `--verbatim`.
+        files: { [file]: prompt.replace(/(?<![a-z\d])@|@(?![a-z\d])/gi, "\uFF20") },
       };
     },
     read: readGrok,
