@@ -42,7 +42,8 @@ export const postingTo = (chat: { url: string }, settings: object = {}) => ({
 
 /** Moves all that a task has done so far into the past. */
 export async function age({ db }: Butler, taskId: string, minutes: number) {
-  const back = (...columns: string[]) => columns.map((name) => `${name} = ${name} - $2 * interval '1 min'`);
+  const back = (...columns: string[]) =>
+    columns.map((name) => `${name} = ${name} - $2 * interval '1 min'`).join();
   for (const update of [
     `tasks set ${back("created_at", "ended_at")} where id = $1`,
     `task_runs set ${back("started_at", "not_before")} where task_id = $1`,
