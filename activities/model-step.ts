@@ -14,7 +14,7 @@ import { formatDuration } from "../domain/duration";
 import { ButlerError } from "../domain/errors";
 import { toJournalled } from "../domain/journal";
 import { ModelError } from "../domain/model";
-import { getRoute } from "../domain/routing";
+import { type Choice, getChoice } from "../domain/routing";
 import { estimateInputTokens } from "../domain/transcript";
 import { taskIdOf } from "../domain/workflow";
 import { pollDelayMs, tryAgain } from "./boundary";
@@ -30,9 +30,12 @@ const MAX_BACKOFF_MS = 30_000;
 export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): Promise<void> {
   const { db, settings, providers } = deps;
   const state = await getLivingState(deps, agent, held);
-  const { model, rule } = getRoute(agent.routing, agent.assistant, state.failures);
-  const adapter = providers.adapterFor(model);
-  const { request, input, entries } = await loadPrompt(deps, agent, held, state.withoutOpaque);
+  const choice = getChoice(agent.routing, agent.assistant, state.failures);
+  const { model, rule } = choice;
+  const [adapter, { request, input, entries }] = await Promise.all([
+    providers.adapterFor(model),
+    loadPrompt(deps, agent, held, state.withoutOpaque),
+  ]);
 
   const quote = quoteFor(model, estimateInputTokens(request, entries), settings.prices);
   const reservation = await reserveAttempt(db, held, quote);
@@ -77,7 +80,7 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
     // A call that we cut off looks like a broken connection, but the provider is not to blame.
     await settleAttempt(db, held, { ...bill, outcome: held.signal.aborted ? "aborted" : code });
     held.signal.throwIfAborted();
-    throw error instanceof ModelError ? await planRetry(deps, held, state, error) : error;
+    throw error instanceof ModelError ? await planRetry(deps, held, { ...state, ...choice }, error) : error;
   }
 }
 
@@ -110,7 +113,7 @@ function progressReporter({ db, settings: { watchdog } }: Deps, held: Held): () 
 async function planRetry(
   { db, settings, log }: Deps,
   held: Held,
-  state: StepState,
+  state: StepState & Choice,
   error: ModelError,
 ): Promise<Error> {
   const { code, message, details } = error;
@@ -121,9 +124,14 @@ async function planRetry(
   if (code === "stale_thinking" && state.withoutOpaque) return new ButlerError("invalid_request", message);
   if (code !== "stale_thinking" && code !== "provider_unavailable") return error;
 
+  if (code === "stale_thinking" || state.hasFallback) {
+    await recordRetry(db, held, error);
+    return tryAgain(code, message, 1);
+  }
+
   const { retryProviderFor } = settings.tasks;
   const leftMs = retryProviderFor - state.failingForMs;
-  if (code === "provider_unavailable" && (leftMs <= 0 || (details.retryAfterMs ?? 0) > leftMs)) {
+  if (leftMs <= 0 || (details.retryAfterMs ?? 0) > leftMs) {
     const why =
       leftMs <= 0
         ? `It has failed for ${formatDuration(retryProviderFor)}`
@@ -135,6 +143,6 @@ async function planRetry(
   }
   await recordRetry(db, held, error);
   const backoffMs =
-    Math.min(500 * 2 ** state.failures, MAX_BACKOFF_MS, Math.max(leftMs, 0)) * (1 + Math.random() / 4);
+    Math.min(500 * 2 ** state.laps, MAX_BACKOFF_MS, Math.max(leftMs, 0)) * (1 + Math.random() / 4);
   return tryAgain(code, message, Math.max(details.retryAfterMs ?? 0, backoffMs, 1));
 }

@@ -1,36 +1,34 @@
 /** Gathers what an agent's next model call is made of. */
 import { getAgent, type ReadyAgent } from "../db/agents";
+import { listAssistants } from "../db/assistants";
 import type { Fence, StepKey } from "../db/fence";
 import { readMail } from "../db/mail";
+import { readRoutingInputs } from "../db/routes";
 import { freeze, hasUsedRealModel } from "../db/rosters";
 import { readEarlierRounds } from "../db/rounds";
 import { readConversation } from "../db/sessions";
 import { readJournal } from "../db/steps";
-import { BUILT_IN_ASSISTANTS } from "../domain/assistants";
 import { ButlerError } from "../domain/errors";
 import type { Entry } from "../domain/journal";
 import type { ModelRequest } from "../domain/model";
-import { buildRoster, getDefinition } from "../domain/roster";
+import { buildRoster, getDefinition, PROBE } from "../domain/roster";
 import { chooseRouting, DEMO_MODEL } from "../domain/routing";
 import { buildTranscript, newInput, openingMessage } from "../domain/transcript";
 import type { Deps } from "./deps";
 import { findMonitor } from "./tools/monitor";
 
-const BUILT_IN_ROSTER = buildRoster(BUILT_IN_ASSISTANTS);
-
 /** The first step of a run settles the prompts, tools and models that the whole tree then keeps. */
 export async function loadAgent(deps: Deps, fence: Fence): Promise<ReadyAgent> {
-  const { db, settings, providers } = deps;
+  const { db, settings } = deps;
   const agent = await getAgent(db, fence.agentId);
   if (agent.roster && agent.routing) return { ...agent, roster: agent.roster, routing: agent.routing };
 
-  const monitor = findMonitor(agent.assistant);
-  const roster = agent.roster ?? (monitor ? [monitor] : BUILT_IN_ROSTER);
-  const routing = chooseRouting(roster, {
-    requested: agent.requestedModel,
-    forced: settings.env.BUTLER_MODEL,
-    providers: providers.names,
-  });
+  const special = findMonitor(agent.assistant) ?? (agent.assistant === PROBE.key ? PROBE : undefined);
+  const [roster, inputs] = await Promise.all([
+    agent.roster ?? (special ? [special] : listAssistants(db, agent.userId).then(buildRoster)),
+    readRoutingInputs(db, settings, agent.userId),
+  ]);
+  const routing = chooseRouting(roster, { ...inputs, requested: agent.requestedModel });
   const fallsToDemo = Object.values(routing).some(
     ({ rule, models }) => rule === "default" && models[0] === DEMO_MODEL,
   );
@@ -62,7 +60,11 @@ export async function loadPrompt(
     readJournal(db, agent.id, 1, key.step - 1),
     readMail(db, key),
   ]);
-  const input = newInput(entries, openingMessage(agent.request, new Date(agent.createdAt)), mail);
+  const input = newInput(
+    entries,
+    openingMessage(agent.request, new Date(agent.createdAt), agent.timeZone),
+    mail,
+  );
   const { system, tools } = getDefinition(agent.roster, agent.assistant);
   return {
     request: { system, tools, messages: buildTranscript({ earlier, entries, input, withoutOpaque }) },

@@ -68,7 +68,7 @@ async function getTurn(
 
 /** A promise is noted first, so that no crash can end the task without it. */
 async function finishWithAnswer(deps: Deps, agent: ReadyAgent, key: StepKey, answer: string): Promise<Turn> {
-  const promise = agent.assistant === BUTLER.key ? findPromise(answer) : undefined;
+  const promise = agent.assistant === BUTLER.name ? findPromise(answer) : undefined;
   if (promise) await notePromise(deps.db, key, promise);
   const turn = await finish(deps, agent, key, answer);
   if (promise && !turn.done) await dropPromise(deps.db, key);

@@ -14,7 +14,8 @@ export function alertRoutes({ db }: ApiDeps): Route[] {
   return [
     route(
       { method: "get", path: "/alerts", summary: "List alerts, newest first", query, returns: pageOf(alert) },
-      (call) => listAlerts(db, call.query),
+      (call) =>
+        listAlerts(db, { ...call.query, userId: call.user.role === "admin" ? undefined : call.user.id }),
     ),
     route(
       {

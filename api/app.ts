@@ -1,9 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import express, { type Express } from "express";
 import { z } from "zod";
-import { getLocalUser, type User } from "../db/users";
+import type { User } from "../db/users";
 import { ButlerError } from "../domain/errors";
 import { alertRoutes } from "./alerts";
+import { assistantRoutes } from "./assistants";
+import { createGate } from "./auth";
 import { controlRoutes } from "./control";
 import type { ApiDeps } from "./deps";
 import { eventRoutes } from "./events";
@@ -12,11 +14,28 @@ import { metricsRoutes } from "./metrics";
 import { describeApi } from "./openapi";
 import { refuseForeigners } from "./origin";
 import { notFound, sendProblems } from "./problems";
+import { providerRoutes } from "./providers";
 import { type Route, route } from "./route";
+import { routeRoutes } from "./routes";
 import { sessionRoutes } from "./sessions";
 import { taskRoutes } from "./tasks";
+import { usageRoutes } from "./usage";
+import { userRoutes } from "./users";
 
-const NOBODY = {} as User;
+const ROUTES = [
+  taskRoutes,
+  eventRoutes,
+  controlRoutes,
+  sessionRoutes,
+  providerRoutes,
+  routeRoutes,
+  assistantRoutes,
+  userRoutes,
+  usageRoutes,
+  alertRoutes,
+  healthRoutes,
+  metricsRoutes,
+];
 
 /** Decoding would turn other encodings into U+FFFD without a word, and a model would be paid to read that. */
 function requireUtf8(_request: unknown, _response: unknown, body: Buffer): void {
@@ -27,22 +46,14 @@ function requireUtf8(_request: unknown, _response: unknown, body: Buffer): void 
 export function createApp(deps: ApiDeps): Express {
   let description: object | undefined;
   const routes: Route[] = [
-    ...[
-      taskRoutes,
-      eventRoutes,
-      controlRoutes,
-      sessionRoutes,
-      alertRoutes,
-      healthRoutes,
-      metricsRoutes,
-    ].flatMap((declare) => declare(deps)),
+    ...ROUTES.flatMap((declare) => declare(deps)),
     route(
       {
         method: "get",
         path: "/openapi.json",
         summary: "This description",
         returns: z.unknown(),
-        isPublic: true,
+        access: "public",
       },
       () => Promise.resolve((description ??= describeApi(routes))),
     ),
@@ -51,17 +62,12 @@ export function createApp(deps: ApiDeps): Express {
   const app = express().disable("x-powered-by").disable("etag");
   app.use(refuseForeigners(deps.settings));
   // Any content type, as `curl -d` sends JSON as a form. The Origin check is what keeps real forms out.
-  app.use(express.json({ limit: "1mb", type: () => true, strict: false, verify: requireUtf8 }));
-
-  let localUser: User | undefined;
+  const readJson = express.json({ limit: "1mb", type: () => true, strict: false, verify: requireUtf8 });
+  const admit = createGate(deps);
   for (const declared of routes) {
-    app[declared.method](declared.path, async (request, response) => {
-      await declared.serve(
-        request,
-        response,
-        declared.isPublic ? NOBODY : (localUser ??= await getLocalUser(deps.db)),
-      );
-    });
+    app[declared.method](declared.path, admit(declared.access), readJson, (request, response) =>
+      declared.serve(request, response, response.locals.user as User),
+    );
   }
   for (const path of new Set(routes.map((declared) => declared.path))) {
     const allowed = routes

@@ -9,10 +9,11 @@ import { modelName } from "../domain/routing";
 import { answer, hasEnded, id, task } from "../domain/tasks";
 import { CANCEL_PATIENCE_MS } from "../domain/workflow";
 import type { ApiDeps } from "./deps";
+import { checkModels } from "./known";
 import { parseId } from "./problems";
 import { type Route, route } from "./route";
 import { getOwnSession } from "./sessions";
-import { checkProvider, getOwnTaskId, showTask, waitForStatus, waitQuery } from "./task-view";
+import { getOwnTaskId, showTask, waitForStatus, waitQuery } from "./task-view";
 
 const MAX_REPLAYS = 1000;
 
@@ -72,7 +73,7 @@ export function controlRoutes(deps: ApiDeps): Route[] {
   const oneTask = { method: "post", query: waitQuery, returns: task } as const;
 
   async function replay(taskId: string, { model }: z.infer<typeof replayOne>): Promise<string> {
-    checkProvider(model);
+    await checkModels(deps, { model });
     await replayTask(db, taskId, { model });
     await dispatcher.startRuns(taskId);
     return taskId;

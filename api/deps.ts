@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { Changes } from "../db/changes";
 import type { Db } from "../db/pool";
+import type { Secrets } from "../db/secrets";
 import type { Settings } from "../domain/settings";
 import type { Dispatcher } from "../temporal/dispatcher";
 
@@ -8,6 +9,9 @@ export interface ApiDeps {
   db: Db;
   changes: Changes;
   dispatcher: Dispatcher;
+  secrets: Secrets;
+  /** Brings the rows of `assistants/*.md` up to date. */
+  syncAssistants: () => Promise<void>;
   settings: Settings;
   log: Logger;
   temporalUiUrl?: string;

@@ -7,7 +7,7 @@ import { type Route, route } from "./route";
 const ok = z.object({ status: z.literal("ok") });
 
 export function healthRoutes({ db, dispatcher }: ApiDeps): Route[] {
-  const probe = { method: "get", returns: ok, isPublic: true } as const;
+  const probe = { method: "get", returns: ok, access: "public" } as const;
   return [
     route({ ...probe, path: "/healthz", summary: "200 while the process is alive" }, () =>
       Promise.resolve({ status: "ok" as const }),

@@ -80,6 +80,7 @@ export function metricsRoutes({ db }: ApiDeps): Route[] {
         method: "get",
         path: "/metrics",
         summary: "Prometheus metrics",
+        access: "admin",
         returns: z.string(),
         contentType: "text/plain",
       },

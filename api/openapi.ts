@@ -1,5 +1,5 @@
 import { STATUS_CODES } from "node:http";
-import { OpenApiGeneratorV31, type RouteConfig } from "@asteasolutions/zod-to-openapi";
+import { OpenApiGeneratorV31, OpenAPIRegistry, type RouteConfig } from "@asteasolutions/zod-to-openapi";
 import { z } from "zod";
 import { problem } from "./problems";
 import type { Route } from "./route";
@@ -14,13 +14,15 @@ function describe({
   statuses = [200],
   returns,
   contentType,
+  access,
 }: Route): RouteConfig {
   const params = [...path.matchAll(/:(\w+)/g)].map(([, name]) => [name, z.string()]);
   const content = { [contentType ?? "application/json"]: { schema: returns } };
   return {
     method,
     path: path.replace(/:(\w+)/g, "{$1}"),
-    summary,
+    summary: access === "admin" ? `${summary} (admin)` : summary,
+    security: access === "public" ? [] : [{ apiKey: [] }],
     request: {
       params: z.object(Object.fromEntries(params) as Record<string, z.ZodString>),
       query,
@@ -47,8 +49,13 @@ function describe({
 
 export function describeApi(routes: Route[]): object {
   const { version } = require("durable-butler/package.json") as { version: string };
-  const generator = new OpenApiGeneratorV31(
-    routes.map((declared) => ({ type: "route", route: describe(declared) })),
-  );
+  const registry = new OpenAPIRegistry();
+  registry.registerComponent("securitySchemes", "apiKey", {
+    type: "http",
+    scheme: "bearer",
+    description: "Not needed in local mode.",
+  });
+  for (const declared of routes) registry.registerPath(describe(declared));
+  const generator = new OpenApiGeneratorV31(registry.definitions);
   return generator.generateDocument({ openapi: "3.1.0", info: { title: "Butler", version } });
 }

@@ -1,6 +1,7 @@
+import { isIP } from "node:net";
 import type { RequestHandler } from "express";
 import { ButlerError } from "../domain/errors";
-import type { Settings } from "../domain/settings";
+import { isLoopback, type Settings } from "../domain/settings";
 import { preview } from "../domain/text";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
@@ -18,6 +19,11 @@ export function refuseForeigners({ env, server }: Settings): RequestHandler {
     env.BUTLER_HOST.includes(":") ? `[${env.BUTLER_HOST}]` : env.BUTLER_HOST.toLowerCase(),
   ];
   const listed = server.allowedHosts.map(parse).filter((url) => url !== null);
+  // A server on a network is also reached by addresses that it does not know. Only a name can be rebound.
+  const isOurs = (name: string): boolean =>
+    own.includes(name) ||
+    listed.some(({ hostname }) => hostname === name) ||
+    (!isLoopback(env.BUTLER_HOST) && isIP(name.replace(/^\[|]$/g, "")) > 0);
   const refuse = (header: "Host" | "Origin", value: string): ButlerError =>
     new ButlerError(
       `forbidden_${header.toLowerCase()}`,
@@ -26,8 +32,7 @@ export function refuseForeigners({ env, server }: Settings): RequestHandler {
 
   return ({ headers: { host = "", origin } }, _response, next) => {
     const target = parse(host);
-    if (!target || ![...own, ...listed.map(({ hostname }) => hostname)].includes(target.hostname))
-      throw refuse("Host", host);
+    if (!target || !isOurs(target.hostname)) throw refuse("Host", host);
     // With its port: a page on another port of this machine is someone else's too.
     const from = origin === undefined ? target : URL.parse(origin);
     if (![target, ...listed].some((url) => url.host === from?.host)) throw refuse("Origin", origin ?? "");

@@ -22,16 +22,24 @@ export const problem = z
 const STATUS_OF: Record<string, number> = {
   invalid_request: 400,
   invalid_json: 400,
+  unauthorized: 401,
+  forbidden: 403,
   forbidden_host: 403,
   forbidden_origin: 403,
   not_found: 404,
   method_not_allowed: 405,
+  already_exists: 409,
+  in_use: 409,
+  read_only: 409,
   session_busy: 409,
   not_replayable: 409,
   request_closed: 409,
   body_too_large: 413,
   unsupported_encoding: 415,
   idempotency_key_reused: 422,
+  too_many_requests: 429,
+  too_many_tasks: 429,
+  wrong_master_key: 503,
   database_unavailable: 503,
   not_ready: 503,
 };
@@ -52,12 +60,15 @@ export function parseId(what: string, given: unknown): string {
   return parsed.data;
 }
 
+/** The parser quotes the text around a fault, which could be part of a key. */
+const withoutExcerpt = (message: string): string => preview(message.replace(/, (\.\.\.)?"[^]*$/, ""), 200);
+
 /** Express and its body parser mark a client's mistake with a 4xx `status`. */
 function fromExpress(error: unknown): unknown {
   if (error instanceof ButlerError) return error;
   const { status = 500, type } = error as { status?: number; type?: string };
   if (type === "entity.parse.failed")
-    return new ButlerError("invalid_json", `The body is not valid JSON: ${preview(messageOf(error), 200)}`);
+    return new ButlerError("invalid_json", `The body is not valid JSON: ${withoutExcerpt(messageOf(error))}`);
   if (status === 413) return new ButlerError("body_too_large", "The body is over the limit of 1 MB.");
   if (status === 415)
     return new ButlerError(
@@ -75,7 +86,9 @@ export function sendProblems(log: Logger): ErrorRequestHandler {
       log.error({ err: error, method: request.method, path: request.path }, "A request failed unexpectedly");
     if (response.headersSent) return void response.destroy();
     const status = STATUS_OF[known?.code ?? ""] ?? 500;
-    if (status === 503) response.set("retry-after", "1");
+    if (status === 401) response.set("www-authenticate", "Bearer");
+    if ((status === 429 || status === 503) && !response.get("retry-after"))
+      response.set("retry-after", status === 429 ? "10" : "1");
     response
       .status(status)
       .type("application/problem+json")

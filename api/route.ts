@@ -29,8 +29,8 @@ interface Declaration {
   returns: z.ZodType;
   /** With this, the handler writes the response itself. */
   contentType?: string;
-  /** It needs no user, and so no database. */
-  isPublic?: boolean;
+  /** Default: any user. A public route is given none, and so needs no database. */
+  access?: "public" | "admin";
 }
 
 export interface Route extends Declaration {
@@ -66,7 +66,8 @@ export function route<
       const result = await handle({
         body: check(declaration.body, request.body ?? {}),
         query: check(
-          (declaration.query ?? (declaration.isPublic ? undefined : NO_QUERY)) as Query | undefined,
+          (declaration.query ?? (declaration.access === "public" ? undefined : NO_QUERY)) as
+            Query | undefined,
           request.query,
         ),
         headers: check(declaration.headers, request.headers),
@@ -75,7 +76,8 @@ export function route<
         response,
         signal: gone.signal,
       });
-      if (!declaration.contentType) response.json(result);
+      if (response.statusCode === 204) response.end();
+      else if (!declaration.contentType) response.json(result);
     },
   };
 }
@@ -94,4 +96,9 @@ export function pageOf<Item extends z.ZodType>(
   item: Item,
 ): z.ZodObject<{ items: z.ZodArray<Item>; nextCursor: z.ZodNullable<z.ZodString> }> {
   return z.object({ items: z.array(item), nextCursor: z.string().nullable() });
+}
+
+/** A list that is short enough to need no second page. */
+export function listOf<Item>(items: Item[]): { items: Item[]; nextCursor: null } {
+  return { items, nextCursor: null };
 }

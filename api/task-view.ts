@@ -5,11 +5,10 @@ import { getStatus } from "../db/events";
 import { findTask, ownsTask, type TaskRow } from "../db/task-views";
 import type { User } from "../db/users";
 import { ButlerError } from "../domain/errors";
-import { BUILT_IN_PROVIDERS, splitModel } from "../domain/routing";
 import { hasEnded, type Task, type TaskStatus } from "../domain/tasks";
 import { linkToTask } from "../temporal/links";
 import type { ApiDeps } from "./deps";
-import { InvalidRequest, notFound, parseId } from "./problems";
+import { notFound, parseId } from "./problems";
 
 export const waitQuery = z.strictObject({
   wait: z.coerce
@@ -24,13 +23,6 @@ export async function getOwnTaskId({ db }: ApiDeps, user: User, given: unknown):
   const taskId = parseId("task", given);
   if (!(await ownsTask(db, user.id, taskId))) throw notFound("task", taskId);
   return taskId;
-}
-
-export function checkProvider(model: string | undefined): void {
-  if (model === undefined || BUILT_IN_PROVIDERS.includes(splitModel(model).provider)) return;
-  throw new InvalidRequest([
-    { field: "model", message: `names an unknown provider. Choose one of: ${BUILT_IN_PROVIDERS.join(", ")}` },
-  ]);
 }
 
 export function toTask(deps: ApiDeps, { temporalRunId, ...row }: TaskRow): Task {

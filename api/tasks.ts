@@ -2,12 +2,12 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { acceptTask } from "../db/accept";
 import { getAudit, listSteps, listTasks } from "../db/task-views";
-import { findRaisedLimits } from "../domain/limits";
 import { audit, id, newTask, type Step, step, task, taskStatus } from "../domain/tasks";
 import type { ApiDeps } from "./deps";
-import { InvalidRequest, parseId } from "./problems";
+import { checkModels, limitsFor } from "./known";
+import { parseId } from "./problems";
 import { pageOf, pageQuery, type Route, route } from "./route";
-import { checkProvider, getOwnTaskId, showTask, toTask, waitQuery } from "./task-view";
+import { getOwnTaskId, showTask, toTask, waitQuery } from "./task-view";
 
 /** The same request gives the same hash, in whatever order its keys were written. */
 function hashOf(request: unknown): string {
@@ -41,15 +41,15 @@ export function taskRoutes(deps: ApiDeps): Route[] {
       },
       async (call) => {
         const { body, user, headers } = call;
-        const raised = findRaisedLimits(settings.limits, body.limits ?? {});
-        if (raised.length > 0) throw new InvalidRequest(raised);
-        checkProvider(body.model);
+        const limits = limitsFor(deps, user, body.limits);
+        await Promise.all([checkModels(deps, { model: body.model }), deps.syncAssistants()]);
         const key = headers["idempotency-key"];
         const taskId = await acceptTask(db, {
           ...body,
           userId: user.id,
           sessionId: body.sessionId === undefined ? undefined : parseId("session", body.sessionId),
-          limits: { ...settings.limits, ...body.limits },
+          limits,
+          maxUnfinished: settings.tasks.maxUnfinished,
           idempotency: key === undefined ? undefined : { key, requestHash: hashOf(body) },
         });
         log.info({ taskId }, "Task accepted");

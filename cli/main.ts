@@ -12,7 +12,8 @@ program
   .description(
     "run the API and a worker, with embedded Postgres and Temporal unless others are named (the default)",
   )
-  .action(async () => (await import("./server-commands.js")).start());
+  .option("--forget-keys", "delete the stored provider keys that the master key does not open")
+  .action(async (options: { forgetKeys?: boolean }) => (await import("./server-commands.js")).start(options));
 
 program
   .command("run")

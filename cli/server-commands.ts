@@ -1,6 +1,6 @@
 /** The commands that run the server's own code, and not a client of it. */
-import { chooseRoute, DEMO_MODEL } from "../domain/routing";
-import { type Environment, providersFromEnvironment } from "../domain/settings";
+import { DEMO_MODEL } from "../domain/routing";
+import { type Environment, needsKeys } from "../domain/settings";
 import { ErrorLog } from "../workers/error-log";
 import { every } from "../workers/every";
 import { loadSettings } from "../workers/load-settings";
@@ -13,12 +13,16 @@ import { stopRequested } from "./signals";
 
 const say = (line: string): void => console.error(line);
 
-function launch(env: Environment, roles: ServerOptions["roles"]): Promise<RunningServer> {
+function launch(
+  env: Environment,
+  roles: ServerOptions["roles"],
+  forgetKeys?: boolean,
+): Promise<RunningServer> {
   const settings = loadSettings(env);
   const errors = new ErrorLog();
   const log = createLogger(settings.env.BUTLER_LOG_LEVEL, errors);
   installTemporalRuntime(log);
-  return startServer({ settings, env, log, say, errors, roles });
+  return startServer({ settings, env, log, say, errors, roles, forgetKeys });
 }
 
 /** For one command. It is no restart, and its end is no outage, so the watchdog stays out. */
@@ -26,16 +30,11 @@ export function startPassingServer(): Promise<RunningServer> {
   return launch({ BUTLER_PORT: "0", BUTLER_LOG_LEVEL: "error", ...process.env }, { api: true, worker: true });
 }
 
-export async function start(): Promise<void> {
+export async function start({ forgetKeys }: { forgetKeys?: boolean }): Promise<void> {
   const stop = stopRequested();
-  const server = await launch(process.env, { api: true, worker: true, watchdog: true });
+  const server = await launch(process.env, { api: true, worker: true, watchdog: true }, forgetKeys);
   const { settings, temporalUiUrl, target } = server.services;
-  const providers = providersFromEnvironment(settings.env).map(({ name }) => name);
-  const [model] = chooseRoute("strong", {
-    requested: null,
-    forced: settings.env.BUTLER_MODEL,
-    providers,
-  }).models;
+  const model = (await server.defaultModel()) ?? "none: give a provider a model, or add a route";
   console.log(
     [
       "Butler is ready. Ctrl-C stops it.",
@@ -44,6 +43,9 @@ export async function start(): Promise<void> {
         ? `  Temporal Web UI  ${temporalUiUrl}`
         : `  Temporal         ${target.connection.address}`,
       `  Model            ${model === DEMO_MODEL ? "demo (set ANTHROPIC_API_KEY or OPENAI_API_KEY for real answers)" : model}`,
+      ...(needsKeys(settings)
+        ? ["Requests need an API key. Make the first with `butler users add NAME --admin`."]
+        : []),
     ].join("\n"),
   );
   await Promise.race([stop, server.failed]).finally(() => server.stop());

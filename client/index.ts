@@ -15,7 +15,10 @@ export interface FollowOptions {
 }
 
 export class ButlerClient {
-  constructor(private readonly url: string) {}
+  constructor(
+    private readonly url: string,
+    private readonly apiKey?: string,
+  ) {}
 
   startTask(task: NewTask): Promise<Task> {
     return this.json("POST", "/tasks", task);
@@ -77,7 +80,9 @@ export class ButlerClient {
   }
 
   private async send(path: string, init: RequestInit): Promise<Response> {
-    const response = await fetch(`${this.url}${path}`, init).catch((error: unknown) => {
+    const headers = new Headers(init.headers);
+    if (this.apiKey) headers.set("authorization", `Bearer ${this.apiKey}`);
+    const response = await fetch(`${this.url}${path}`, { ...init, headers }).catch((error: unknown) => {
       throw new ButlerError(
         "no_server",
         `No Butler answers at ${this.url}. Start one with \`butler start\`.`,

@@ -20,6 +20,8 @@ export interface Submission {
   agent?: { key: string; context: unknown };
   /** Set if the input is the watchdog's and not the user's. */
   marker?: "follow_up";
+  /** Refuses a new task if the user has this many that are queued or running. */
+  maxUnfinished?: number;
   idempotency?: { key: string; requestHash: string };
 }
 
@@ -94,6 +96,7 @@ async function deliver(tx: Queryable, submission: Submission): Promise<string> {
 /** The transaction holds the session's lock. */
 export async function insertTask(tx: Queryable, sessionId: string, submission: Submission): Promise<string> {
   const { userId, input, metadata, interactive, model, limits, agent } = submission;
+  if (submission.maxUnfinished) await refuseFlood(tx, userId, submission.maxUnfinished);
   const { id } = await one<{ id: string }>(
     tx,
     `with task as (
@@ -124,4 +127,18 @@ export async function insertTask(tx: Queryable, sessionId: string, submission: S
   await emit(tx, id, { type: "task.accepted" });
   await tx.query("select promote_next($1)", [sessionId]);
   return id;
+}
+
+/** Not a brake: requests at the same moment may pass it together. The brakes hold what those tasks then do. */
+async function refuseFlood(tx: Queryable, userId: string, max: number): Promise<void> {
+  const beyond = await tx.query(
+    "select from tasks where user_id = $1 and status in ('queued', 'running') offset $2 limit 1",
+    [userId, max - 1],
+  );
+  if (beyond.length > 0) {
+    throw new ButlerError(
+      "too_many_tasks",
+      `You have ${max} queued or running tasks ([tasks] maxUnfinished). Wait for some to end, or cancel them.`,
+    );
+  }
 }

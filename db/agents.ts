@@ -10,6 +10,7 @@ export interface Agent {
   taskId: string;
   sessionId: string;
   userId: string;
+  timeZone: string;
   /** What the tools of a root agent other than the Butler need to know. */
   context: unknown;
   parentId: string | null;
@@ -33,6 +34,7 @@ export function getAgent(db: Queryable, agentId: string): Promise<Agent> {
   return one<Agent>(
     db,
     `select a.id, a.task_id as "taskId", t.session_id as "sessionId", t.user_id as "userId", t.context,
+       (select time_zone from users where id = t.user_id) as "timeZone",
        a.parent_id as "parentId", a.kind, a.assistant,
        coalesce(a.instruction, t.input) as request, a.created_at as "createdAt", t.model as "requestedModel", r.body as roster, t.routing
      from agent_spawn_records a join tasks t on t.id = a.task_id left join rosters r on r.hash = t.roster_hash where a.id = $1`,

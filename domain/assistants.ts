@@ -10,37 +10,38 @@ export const STYLES = {
 } as const;
 
 export interface Assistant {
-  key: string;
+  name: string;
   description: string;
   style: keyof typeof STYLES;
+  /** Added to the prompt that every assistant has. */
+  prompt: string;
+  tools: string[] | null;
   tier: Tier;
+  model: string | null;
+  /** Of two with one name, the later in this list wins. */
+  source: "built-in" | "file" | "system" | "user";
+}
+
+export const ASSISTANT_DEFAULTS = {
+  style: "integrative",
+  prompt: "",
+  tools: null,
+  tier: "cheap",
+  model: null,
+} as const;
+
+function builtIn(name: string, style: Assistant["style"], description: string): Assistant {
+  return { ...ASSISTANT_DEFAULTS, name, description, style, source: "built-in" };
 }
 
 export const BUTLER: Assistant = {
-  key: "butler",
-  description: "Talks with the user, delegates, and gives the answer.",
-  style: "integrative",
+  ...builtIn("butler", "integrative", "Talks with the user, delegates, and gives the answer."),
   tier: "strong",
 };
 
 export const BUILT_IN_ASSISTANTS: Assistant[] = [
-  {
-    key: "research",
-    description: "Finds and compares facts and options.",
-    style: "divergent",
-    tier: "cheap",
-  },
-  { key: "code", description: "Writes, debugs and explains code.", style: "convergent", tier: "cheap" },
-  {
-    key: "scheduling",
-    description: "Lays out dates, itineraries and timetables.",
-    style: "structured",
-    tier: "cheap",
-  },
-  {
-    key: "project",
-    description: "Turns a goal into steps, budgets and risks.",
-    style: "analytical",
-    tier: "cheap",
-  },
+  builtIn("research", "divergent", "Finds and compares facts and options."),
+  builtIn("code", "convergent", "Writes, debugs and explains code."),
+  builtIn("scheduling", "structured", "Lays out dates, itineraries and timetables."),
+  builtIn("project", "analytical", "Turns a goal into steps, budgets and risks."),
 ];

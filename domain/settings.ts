@@ -1,9 +1,10 @@
 import { z } from "zod";
+import { cliProvider } from "./cli-provider";
 import { duration, interval } from "./duration";
 import { ButlerError } from "./errors";
 import { DEFAULT_LIMITS, someLimits } from "./limits";
-import type { ProviderEndpoint } from "./model";
-import { modelName, splitModel } from "./routing";
+import { type ApiProvider, providerName } from "./providers";
+import { modelName } from "./routing";
 import { describeFields, fieldErrors, httpUrl } from "./validation";
 import { watchdogSettings } from "./watchdog-settings";
 
@@ -26,7 +27,14 @@ const hostName = z
   );
 
 const file = z.strictObject({
-  server: z.strictObject({ allowedHosts: z.array(hostName).default([]) }).prefault({}),
+  server: z
+    .strictObject({
+      allowedHosts: z.array(hostName).default([]),
+      requestsPerSecond: z.int().min(1).default(100),
+    })
+    .prefault({}),
+  auth: z.strictObject({ mode: z.enum(["local", "keys"]).default("local") }).prefault({}),
+  providers: z.record(providerName, cliProvider).default({}),
   limits: someLimits
     .extend({ roundScope: z.enum(["session", "task"]).default("session") })
     .prefault({})
@@ -36,6 +44,7 @@ const file = z.strictObject({
       retryProviderFor: duration.prefault("5m"),
       // Node's fetch gives up on a silent connection after five minutes, whatever is set here.
       stallAfter: interval.pipe(z.number().max(300_000, "must be at most 5m")).prefault("5m"),
+      maxUnfinished: z.int().min(1).default(1000),
       answerWithin: duration.prefault("7d"),
     })
     .prefault({}),
@@ -67,6 +76,13 @@ const environment = z.object({
   BUTLER_HOST: z.string().default("127.0.0.1"),
   BUTLER_PORT: z.coerce.number(PORT).int(PORT).min(0, PORT).max(65535, PORT).default(3000),
   BUTLER_URL: httpUrl.optional(),
+  BUTLER_CONFIG: z.string().optional(),
+  BUTLER_API_KEY: z.string().optional(),
+  BUTLER_MASTER_KEY: z
+    .string()
+    .min(16, "must be at least 16 characters; try `openssl rand -base64 32`")
+    .optional(),
+  BUTLER_OLD_MASTER_KEY: z.string().optional(),
   BUTLER_MODEL: modelName.optional(),
   BUTLER_LOG_LEVEL: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
   DATABASE_URL: z
@@ -102,12 +118,8 @@ export function parseSettings(toml: Record<string, unknown>, env: Environment): 
   throw new ButlerError("invalid_settings", `Wrong setting. ${describeFields(named)}`);
 }
 
-export interface Provider extends ProviderEndpoint {
-  kind: "anthropic" | "openai" | "openai-compatible";
-}
-
-export function providersFromEnvironment(env: Settings["env"]): Provider[] {
-  const providers: Provider[] = [
+export function providersFromEnvironment(env: Settings["env"]): ApiProvider[] {
+  const providers: ApiProvider[] = [
     { name: "anthropic", kind: "anthropic", apiKey: env.ANTHROPIC_API_KEY, baseUrl: env.ANTHROPIC_BASE_URL },
     {
       name: "openai",
@@ -119,11 +131,11 @@ export function providersFromEnvironment(env: Settings["env"]): Provider[] {
   return providers.filter(({ apiKey, baseUrl }) => apiKey ?? baseUrl);
 }
 
-export function checkForcedModel(env: Settings["env"]): void {
-  const names = [...providersFromEnvironment(env).map(({ name }) => name), "demo"];
-  if (!env.BUTLER_MODEL || names.includes(splitModel(env.BUTLER_MODEL).provider)) return;
-  throw new ButlerError(
-    "invalid_settings",
-    `Wrong setting. BUTLER_MODEL: its provider is not set up. These are: ${names.join(", ")}`,
-  );
+export function isLoopback(host: string): boolean {
+  return /^(localhost|127(\.\d+){3}|::1)$/i.test(host);
+}
+
+/** Listening on any other address than loopback forces keys, whatever the file says. */
+export function needsKeys({ auth, env }: Settings): boolean {
+  return auth.mode === "keys" || !isLoopback(env.BUTLER_HOST);
 }

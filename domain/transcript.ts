@@ -32,8 +32,10 @@ export function renderMail({ from, assistant, ending, body }: Mail): string {
 }
 
 /** The date goes with the new message, not into the system prompt, whose cache it would break. */
-export function openingMessage(request: string, at: Date): string {
-  return `[Now: ${at.toISOString().slice(0, 16).replace("T", " ")}, time zone UTC]\n\n${request}`;
+export function openingMessage(request: string, at: Date, timeZone: string): string {
+  // Swedish dates are written as ISO 8601 has them.
+  const time = at.toLocaleString("sv-SE", { timeZone }).slice(0, 16);
+  return `[Now: ${time}, ${at.toLocaleDateString("en", { timeZone, weekday: "long" })}, time zone ${timeZone}]\n\n${request}`;
 }
 
 /** What an agent is told just before its next model call. */

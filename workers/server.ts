@@ -2,12 +2,13 @@ import path from "node:path";
 import type { Deps } from "../activities/deps";
 import { createApp } from "../api/app";
 import { watchChanges } from "../db/changes";
-import { checkForcedModel } from "../domain/settings";
+import { findSystemModel } from "../db/routes";
 import { Cleanups } from "./cleanups";
 import type { ErrorLog } from "./error-log";
 import { listen } from "./http";
 import { lockHome } from "./local";
 import { type ServiceOptions, type Services, startServices } from "./services";
+import { prepareTeam } from "./team";
 import { startWatchdog } from "./watchdog";
 import { startWorker } from "./worker";
 
@@ -15,6 +16,8 @@ export interface ServerOptions extends ServiceOptions {
   roles: { api: boolean; worker: boolean; watchdog?: boolean };
   /** What `log` has been given as errors. */
   errors?: ErrorLog;
+  /** Deletes the stored keys that no master key opens, instead of refusing to start. */
+  forgetKeys?: boolean;
   reach?: Deps["reach"];
 }
 
@@ -22,6 +25,8 @@ export interface RunningServer {
   /** Absent without the API. */
   url?: string;
   services: Services;
+  /** The Butler's, for a user with no routes of their own. */
+  defaultModel(): Promise<string | undefined>;
   /** Rejects if the worker gives up by itself, and otherwise never settles before `stop`. */
   failed: Promise<void>;
   stop(): Promise<void>;
@@ -31,7 +36,6 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const { settings, roles, log } = options;
   const cleanups = new Cleanups(log);
   try {
-    if (roles.worker) checkForcedModel(settings.env);
     const { BUTLER_HOME, DATABASE_URL, TEMPORAL_ADDRESS } = settings.env;
     const home = DATABASE_URL && TEMPORAL_ADDRESS ? undefined : await lockHome(path.resolve(BUTLER_HOME));
     if (home) cleanups.add(() => home.release());
@@ -39,7 +43,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       ? cleanups.own(await listen(settings.env.BUTLER_HOST, settings.env.BUTLER_PORT))
       : undefined;
     const services = await startServices(options, cleanups);
-    const worker = roles.worker ? await startWorker(services, options.reach) : undefined;
+    const { secrets, syncAssistants } = await prepareTeam(services, roles, options.forgetKeys);
+    const worker = roles.worker ? await startWorker({ ...services, secrets }, options.reach) : undefined;
     const parts: ({ stop(): Promise<void> } | undefined)[] = [worker, http];
     cleanups.add(() => Promise.all(parts.map(async (part) => part?.stop())));
     const served = (["api", "worker"] as const).filter((role) => roles[role]);
@@ -47,7 +52,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     if (http) {
       const changes = watchChanges(services.listenUrl);
       cleanups.add(() => changes.close());
-      http.serve(createApp({ ...services, changes }));
+      http.serve(createApp({ ...services, changes, secrets, syncAssistants }));
     }
     await home?.announce({
       url: http?.url,
@@ -59,6 +64,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     return {
       url: http?.url,
       services,
+      defaultModel: () => findSystemModel(services.db, settings, "strong"),
       failed: worker?.done ?? new Promise(() => {}),
       stop: () => cleanups.run(),
     };

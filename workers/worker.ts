@@ -7,7 +7,9 @@ import { Leases } from "../activities/leases";
 import { contextWindowOf } from "../activities/models/prices";
 import { createProviders } from "../activities/models/providers";
 import { patient } from "../db/pool";
-import { chooseRoute, DEMO_MODEL } from "../domain/routing";
+import { findSystemModel } from "../db/routes";
+import type { Secrets } from "../db/secrets";
+import { DEMO_MODEL } from "../domain/routing";
 import { WORKFLOW_BUNDLE } from "./bundle";
 import { every } from "./every";
 import { reconcile } from "./reconciler";
@@ -24,7 +26,7 @@ const FINISH_MS = 4000;
 const HAND_OVER_MS = 2000;
 
 export async function startWorker(
-  services: Services,
+  services: Services & { secrets: Secrets },
   reach: Deps["reach"] = () => {},
 ): Promise<RunningWorker> {
   const { settings, target, dispatcher, log } = services;
@@ -33,17 +35,10 @@ export async function startWorker(
   setMaxListeners(0, shutdown.signal);
   const db = patient(services.db, shutdown.signal);
   const leases = new Leases({ db, leaseMs: settings.recovery.lease, shutdown: shutdown.signal });
-  const providers = createProviders(settings.env);
+  const providers = createProviders({ db, settings, secrets: services.secrets });
   const watchdog = {
     ...services,
-    hasModel: () =>
-      Promise.resolve(
-        chooseRoute("cheap", {
-          requested: null,
-          forced: settings.env.BUTLER_MODEL,
-          providers: providers.names,
-        }).models[0] !== DEMO_MODEL,
-      ),
+    hasModel: async () => ((await findSystemModel(db, settings, "cheap")) ?? DEMO_MODEL) !== DEMO_MODEL,
     contextWindowOf: (model: string) => contextWindowOf(model, settings.prices),
   };
   const connection = await NativeConnection.connect(target.connection);

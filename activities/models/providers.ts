@@ -1,38 +1,72 @@
+import type { Queryable } from "../../db/pool";
+import { findProviderRow } from "../../db/providers";
+import type { Secrets } from "../../db/secrets";
 import { ButlerError } from "../../domain/errors";
 import type { ModelAdapter } from "../../domain/model";
+import type { ApiProvider } from "../../domain/providers";
 import { splitModel } from "../../domain/routing";
 import { providersFromEnvironment, type Settings } from "../../domain/settings";
 import { createAnthropicAdapter } from "./anthropic";
 import { createChatAdapter } from "./chat-completions";
+import { createCliAdapter } from "./cli";
 import { demoAdapter } from "./demo";
 import { createResponsesAdapter } from "./openai-responses";
 
 export interface Providers {
-  /** Those that are set up. */
-  names: string[];
-  adapterFor(model: string): ModelAdapter;
+  adapterFor(model: string): Promise<ModelAdapter>;
 }
 
+/** Gemini is reached through its Chat Completions endpoint, which carries its thought signatures. */
 const ADAPTERS = {
   anthropic: createAnthropicAdapter,
   openai: createResponsesAdapter,
   "openai-compatible": createChatAdapter,
+  gemini: createChatAdapter,
 };
 
-export function createProviders(env: Settings["env"]): Providers {
-  const adapters = new Map<string, ModelAdapter>([["demo", demoAdapter]]);
-  for (const provider of providersFromEnvironment(env))
-    adapters.set(provider.name, ADAPTERS[provider.kind](provider));
+const adapt = (provider: ApiProvider): ModelAdapter => ADAPTERS[provider.kind](provider);
+
+export function createProviders({
+  db,
+  settings,
+  secrets,
+}: {
+  db: Queryable;
+  settings: Settings;
+  secrets: Secrets;
+}): Providers {
+  const fixed = new Map(
+    Object.entries(settings.providers).map(([name, cli]) => [name, createCliAdapter(name, cli)]),
+  ).set("demo", demoAdapter);
+  const fromEnvironment = new Map(
+    providersFromEnvironment(settings.env).map((provider) => [provider.name, adapt(provider)]),
+  );
+  // An adapter learns its server's quirks, so it is kept until its row changes.
+  const fromRows = new Map<string, { version: string; adapter: ModelAdapter }>();
+
+  /** Read for each call, so that a rotated key applies at once. */
+  async function findStored(name: string): Promise<ModelAdapter | undefined> {
+    const row = await findProviderRow(db, name);
+    if (!row) return undefined;
+    const version = JSON.stringify(row);
+    if (fromRows.get(name)?.version !== version) {
+      const apiKey = row.sealedKey === null ? undefined : secrets.open(name, row.sealedKey);
+      fromRows.set(name, {
+        version,
+        adapter: adapt({ name, kind: row.kind, baseUrl: row.baseUrl ?? undefined, apiKey }),
+      });
+    }
+    return fromRows.get(name)?.adapter;
+  }
 
   return {
-    names: [...adapters.keys()],
-    adapterFor(model) {
+    async adapterFor(model) {
       const { provider } = splitModel(model);
-      const adapter = adapters.get(provider);
+      const adapter = fixed.get(provider) ?? (await findStored(provider)) ?? fromEnvironment.get(provider);
       if (adapter) return adapter;
       throw new ButlerError(
         "no_provider",
-        `The provider "${provider}" of ${model} is not set up. Set ANTHROPIC_API_KEY or OPENAI_API_KEY and restart, or replay the task on another model.`,
+        `The provider "${provider}" of ${model} is not set up on this worker. Set it up and replay the task, or replay it on another model.`,
       );
     },
   };

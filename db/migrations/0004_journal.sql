@@ -121,7 +121,7 @@ create function record_retry(f fence, p_step int, p_lease uuid, p_code text, p_m
 begin
   perform identify(f);
   update steps set
-    lease = null, failures = failures + 1, failing_since = coalesce(failing_since, clock_timestamp()),
+    lease = null, failures = failures + (p_code <> 'stale_thinking')::int, failing_since = coalesce(failing_since, clock_timestamp()),
     without_opaque = without_opaque or p_code = 'stale_thinking'
   where lease = p_lease;
   if found then

@@ -130,7 +130,12 @@ test("a session carries the conversation to its next task, as plain text", async
   expect(butler.model.calls.at(-1)!.body.messages.slice(1)).toEqual([
     { role: "user", content: "When should I go?" },
     { role: "assistant", content: "Go in April." },
-    { role: "user", content: expect.stringMatching(/^\[Now: \d{4}-.*UTC\]\n\nWhat should I pack\?$/) },
+    {
+      role: "user",
+      content: expect.stringMatching(
+        /^\[Now: \d{4}-\d\d-\d\d \d\d:\d\d, \w+day, time zone UTC\]\n\nWhat should I pack\?$/,
+      ),
+    },
   ]);
   const session = await butler.get(`/sessions/${sessionId}`);
   expect(session.title).toBe("When should I go?");

@@ -28,9 +28,12 @@ test.each([
   expect((await butler.allEvents(task.id)).at(-1)).toMatchObject({ type: "task.failed", error: task.error });
 });
 
-test("a provider that is not set up fails the task and says which", async () => {
-  const task = await butler.run({ input: "Go", model: "anthropic/claude-opus-5-5" });
-  expect(task.error).toMatchObject({ code: "no_provider", message: expect.stringContaining("anthropic") });
+test("a provider that is not set up is refused, with those that are", async () => {
+  const { body } = await butler.request("POST", "/tasks", {
+    input: "Go",
+    model: "anthropic/claude-opus-5-5",
+  });
+  expect(body).toMatchObject({ status: 400, detail: expect.stringMatching(/"anthropic".*openai/) });
 });
 
 test("overload is retried, no sooner than retry-after says", async () => {

@@ -1,0 +1,40 @@
+/** Checks of a request against what this server and its user have. */
+import type { Queryable } from "../db/pool";
+import { listProviders } from "../db/providers";
+import type { User } from "../db/users";
+import { findRaisedLimits, type Limits, someLimits } from "../domain/limits";
+import { splitModel } from "../domain/routing";
+import type { Settings } from "../domain/settings";
+import { InvalidRequest } from "./problems";
+
+/** `models` are by the name of their field. */
+export async function checkModels(
+  { db, settings }: { db: Queryable; settings: Settings },
+  models: Record<string, string | null | undefined>,
+): Promise<void> {
+  const named = Object.entries(models).flatMap(([field, model]) =>
+    model ? [{ field, provider: splitModel(model).provider }] : [],
+  );
+  if (named.length === 0) return;
+  const known = [...(await listProviders(db, settings)).map(({ name }) => name), "demo"];
+  const errors = named
+    .filter(({ provider }) => !known.includes(provider))
+    .map(({ field, provider }) => ({
+      field,
+      message: `names the unknown provider "${provider}". These are set up: ${known.join(", ")}`,
+    }));
+  if (errors.length > 0) throw new InvalidRequest(errors);
+}
+
+/** `base`, then what an admin set for the user, then what the request lowers. */
+export function limitsFor(
+  { settings }: { settings: Settings },
+  user: User,
+  requested: Partial<Limits> = {},
+  base = settings.limits,
+): Settings["limits"] {
+  const allowed = { ...base, ...someLimits.parse(user.limits) };
+  const raised = findRaisedLimits(allowed, requested);
+  if (raised.length > 0) throw new InvalidRequest(raised);
+  return { ...allowed, ...requested };
+}

@@ -1,0 +1,121 @@
+import { z } from "zod";
+import { deleteProvider, insertProvider, listProviders, updateProvider } from "../db/providers";
+import { ButlerError } from "../domain/errors";
+import {
+  defaultModelOf,
+  newProvider,
+  ownModel,
+  type Provider,
+  provider,
+  providerChange,
+  providerTest,
+} from "../domain/providers";
+import type { ApiDeps } from "./deps";
+import { InvalidRequest, notFound } from "./problems";
+import { testModel } from "./provider-test";
+import { listOf, pageOf, type Route, route } from "./route";
+
+const SET_UP_IN = { environment: "the environment", settings: "butler.toml" };
+
+export function providerRoutes(deps: ApiDeps): Route[] {
+  const { db, settings, secrets } = deps;
+  const seal = (name: string, key: string | null | undefined): string | null =>
+    key ? secrets.seal(name, key) : null;
+
+  async function get(name: unknown): Promise<Provider> {
+    const found = (await listProviders(db, settings)).find((each) => each.name === name);
+    if (!found) throw notFound("provider", String(name));
+    return found;
+  }
+  async function getStoredName(given: unknown): Promise<string> {
+    const { name, source } = await get(given);
+    if (source !== "api")
+      throw new ButlerError(
+        "read_only",
+        `The provider ${name} is set up in ${SET_UP_IN[source]}, so change it there.`,
+      );
+    return name;
+  }
+
+  const path = "/providers/:name";
+  return [
+    route(
+      { method: "get", path: "/providers", summary: "List providers", returns: pageOf(provider) },
+      async () => listOf(await listProviders(db, settings)),
+    ),
+    route({ method: "get", path, summary: "Read a provider", returns: provider }, ({ params }) =>
+      get(params.name),
+    ),
+    route(
+      {
+        method: "post",
+        path: "/providers",
+        summary: "Add a provider",
+        access: "admin",
+        body: newProvider,
+        statuses: [201],
+        returns: provider,
+      },
+      async ({ body: { name, kind, baseUrl = null, apiKey, model = null } }) => {
+        if (Object.hasOwn(settings.providers, name))
+          throw new ButlerError("already_exists", `butler.toml already has a provider named ${name}.`);
+        await insertProvider(db, { name, kind, baseUrl, model, sealedKey: seal(name, apiKey) });
+        return get(name);
+      },
+    ),
+    route(
+      {
+        method: "patch",
+        path,
+        summary: "Change a provider, or rotate its key",
+        access: "admin",
+        body: providerChange,
+        returns: provider,
+      },
+      async ({ params, body }) => {
+        const name = await getStoredName(params.name);
+        await updateProvider(db, name, (row) => {
+          const { apiKey, ...change } = body;
+          // Or a key could be read out by pointing its provider at one's own server.
+          if (apiKey === undefined && row.sealedKey && (change.baseUrl ?? row.baseUrl) !== row.baseUrl) {
+            throw new InvalidRequest([
+              { field: "apiKey", message: "must be given again when baseUrl changes" },
+            ]);
+          }
+          return { ...row, ...change, sealedKey: apiKey === undefined ? row.sealedKey : seal(name, apiKey) };
+        });
+        return get(name);
+      },
+    ),
+    route(
+      {
+        method: "delete",
+        path,
+        summary: "Delete a provider",
+        access: "admin",
+        statuses: [204],
+        returns: z.unknown(),
+      },
+      async ({ params }) => deleteProvider(db, await getStoredName(params.name)),
+    ),
+    route(
+      {
+        method: "post",
+        path: `${path}/test`,
+        summary: "Make one small call, and say what is wrong if it fails",
+        access: "admin",
+        body: z.strictObject({ model: ownModel.optional() }),
+        returns: providerTest,
+      },
+      async ({ params, body, signal }) => {
+        const tested = await get(params.name);
+        const model = body.model ? `${tested.name}/${body.model}` : defaultModelOf(tested, "cheap");
+        if (!model)
+          throw new InvalidRequest([
+            { field: "model", message: "is required, as this provider has no model of its own" },
+          ]);
+        return testModel(deps, model, signal);
+      },
+    ),
+  ];
+}

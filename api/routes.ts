@@ -1,0 +1,67 @@
+/** `/routes`: which model serves a tier or an assistant. */
+import { z } from "zod";
+import { listAssistants } from "../db/assistants";
+import { lockProviders } from "../db/providers";
+import { deleteRoute, listRoutes, saveRoute } from "../db/routes";
+import { BUTLER } from "../domain/assistants";
+import { newRoute, storedRoute } from "../domain/routing";
+import { requireAdmin } from "./auth";
+import type { ApiDeps } from "./deps";
+import { checkModels } from "./known";
+import { InvalidRequest, notFound } from "./problems";
+import { listOf, pageOf, type Route, route } from "./route";
+
+export function routeRoutes({ db, settings, syncAssistants }: ApiDeps): Route[] {
+  return [
+    route(
+      {
+        method: "get",
+        path: "/routes",
+        summary: "List your routes and the system's",
+        returns: pageOf(storedRoute),
+      },
+      async ({ user }) => listOf(await listRoutes(db, user.id)),
+    ),
+    route(
+      {
+        method: "post",
+        path: "/routes",
+        summary: "Set the route of a tier or an assistant",
+        body: newRoute,
+        statuses: [201],
+        returns: storedRoute,
+      },
+      async ({ user, body }) => {
+        if (body.scope === "system") requireAdmin(user, "change the system's routes");
+        await syncAssistants();
+        const names = [BUTLER, ...(await listAssistants(db, user.id))].map(({ name }) => name);
+        if (body.assistant !== undefined && !names.includes(body.assistant)) {
+          throw new InvalidRequest([
+            { field: "assistant", message: `is unknown. Choose one of: ${names.join(", ")}` },
+          ]);
+        }
+        const fallbacks = body.fallbacks.map((model, index) => [`fallbacks.${index}`, model] as const);
+        return db.transaction(async (tx) => {
+          await lockProviders(tx);
+          await checkModels({ db: tx, settings }, { model: body.model, ...Object.fromEntries(fallbacks) });
+          return saveRoute(tx, user.id, body);
+        });
+      },
+    ),
+    route(
+      {
+        method: "delete",
+        path: "/routes/:id",
+        summary: "Delete a route",
+        statuses: [204],
+        returns: z.unknown(),
+      },
+      async ({ user, params }) => {
+        const found = (await listRoutes(db, user.id)).find(({ id }) => id === params.id);
+        if (!found) throw notFound("route", String(params.id));
+        if (found.scope === "system") requireAdmin(user, "change the system's routes");
+        await deleteRoute(db, found.id);
+      },
+    ),
+  ];
+}

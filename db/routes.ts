@@ -1,0 +1,54 @@
+import type { Tier } from "../domain/assistants";
+import { findRoute, type NewRoute, type RoutingInputs, type StoredRoute } from "../domain/routing";
+import type { Settings } from "../domain/settings";
+import { one, type Queryable } from "./pool";
+import { listProviders } from "./providers";
+
+const ROUTE = `json_strip_nulls(json_build_object('id', id, 'scope', case when user_id is null then 'system' else 'user' end,
+  'tier', tier, 'assistant', assistant, 'model', models[1], 'fallbacks', models[2:])) as route`;
+
+/** The user's own and the system's. */
+export async function listRoutes(db: Queryable, userId: string | null): Promise<StoredRoute[]> {
+  const sql = `select ${ROUTE} from routes where user_id is null or user_id = $1 order by user_id, assistant, tier`;
+  return (await db.query<{ route: StoredRoute }>(sql, [userId])).map(({ route }) => route);
+}
+
+/** Replaces the route that the same owner has for the same tier or assistant. */
+export async function saveRoute(
+  db: Queryable,
+  userId: string,
+  { scope, tier, assistant, model, fallbacks }: NewRoute,
+): Promise<StoredRoute> {
+  const { route } = await one<{ route: StoredRoute }>(
+    db,
+    `insert into routes (user_id, tier, assistant, models) values ($1, $2, $3, $4)
+     on conflict ((coalesce(user_id::text, '')), (coalesce(tier, '')), (coalesce(assistant, ''))) do update set models = $4 returning ${ROUTE}`,
+    [scope === "user" ? userId : null, tier, assistant, [model, ...fallbacks]],
+  );
+  return route;
+}
+
+export async function deleteRoute(db: Queryable, id: string): Promise<void> {
+  await db.query("delete from routes where id = $1", [id]);
+}
+
+export async function readRoutingInputs(
+  db: Queryable,
+  settings: Settings,
+  userId: string | null,
+): Promise<RoutingInputs> {
+  const [routes, providers] = await Promise.all([listRoutes(db, userId), listProviders(db, settings)]);
+  return { requested: null, forced: settings.env.BUTLER_MODEL, routes, providers };
+}
+
+/** The model of a tier for someone with no routes of their own. */
+export async function findSystemModel(
+  db: Queryable,
+  settings: Settings,
+  tier: Tier,
+): Promise<string | undefined> {
+  return findRoute(
+    { key: tier === "strong" ? "butler" : "", tier },
+    await readRoutingInputs(db, settings, null),
+  )?.models[0];
+}

@@ -1,0 +1,112 @@
+import { z } from "zod";
+import type { Tier } from "./assistants";
+import type { ProviderEndpoint } from "./model";
+import { httpUrl } from "./validation";
+
+export const providerName = z
+  .string()
+  .regex(/^[a-z\d][\w-]{0,39}$/i, "must be up to 40 letters, digits, _ and -")
+  .refine((name) => name !== "demo", "is the built-in demo model's");
+
+const apiKind = z.enum(["anthropic", "openai", "openai-compatible", "gemini"]);
+export type ApiKind = z.infer<typeof apiKind>;
+
+export interface ApiProvider extends ProviderEndpoint {
+  kind: ApiKind;
+}
+
+export const PRESETS = {
+  anthropic: { kind: "anthropic" },
+  openai: { kind: "openai" },
+  gemini: { kind: "gemini", baseUrl: "https://generativelanguage.googleapis.com/v1beta/openai" },
+  xai: { kind: "openai-compatible", baseUrl: "https://api.x.ai/v1" },
+  openrouter: { kind: "openai-compatible", baseUrl: "https://openrouter.ai/api/v1" },
+  groq: { kind: "openai-compatible", baseUrl: "https://api.groq.com/openai/v1" },
+  deepseek: { kind: "openai-compatible", baseUrl: "https://api.deepseek.com/v1" },
+  mistral: { kind: "openai-compatible", baseUrl: "https://api.mistral.ai/v1" },
+  ollama: { kind: "openai-compatible", baseUrl: "http://localhost:11434/v1" },
+  vllm: { kind: "openai-compatible", baseUrl: "http://localhost:8000/v1" },
+} as const satisfies Record<string, { kind: ApiKind; baseUrl?: string }>;
+type Preset = keyof typeof PRESETS;
+
+const DEFAULT_MODELS: Partial<Record<string, Record<Tier, string>>> = {
+  anthropic: { strong: "claude-opus-5-5", cheap: "claude-haiku-5-5" },
+  openai: { strong: "gpt-6.1-sol", cheap: "gpt-6-luna" },
+};
+
+const baseUrl = httpUrl.refine(
+  (url) => /^[^@?#\s\0]*$/.test(url),
+  "must hold no user, password or query; the key goes in apiKey",
+);
+export const ownModel = z.string().regex(/^[!-~]{1,150}$/, "must be a model's name at this provider");
+
+export const providerChange = z
+  .strictObject({
+    baseUrl,
+    apiKey: z
+      .string()
+      .trim()
+      .regex(/^[!-~]{1,4096}$/, "must be printable ASCII with no space")
+      .nullable(),
+    model: ownModel.nullable().describe("Its model when no route names one."),
+  })
+  .partial();
+export type ProviderChange = z.infer<typeof providerChange>;
+
+export const newProvider = providerChange
+  .extend({
+    name: providerName,
+    kind: z
+      .enum(
+        apiKind.options,
+        `must be one of ${apiKind.options.join(", ")}. A cli provider is set up in butler.toml only`,
+      )
+      .optional(),
+    preset: z
+      .enum(Object.keys(PRESETS) as Preset[])
+      .optional()
+      .describe("Fills in kind and baseUrl. Default: the name, if that is a preset."),
+  })
+  .transform(({ preset, ...given }, context) => {
+    const named = [preset, given.name, given.kind].find(
+      (name) => name !== undefined && Object.hasOwn(PRESETS, name),
+    );
+    const known: { kind?: ApiKind; baseUrl?: string } = named ? PRESETS[named as Preset] : {};
+    const kind = given.kind ?? known.kind;
+    const url = given.baseUrl ?? (kind === known.kind ? known.baseUrl : undefined);
+    if (kind && (url || kind === "anthropic" || kind === "openai")) return { ...given, kind, baseUrl: url };
+    context.addIssue({
+      code: "custom",
+      path: [kind ? "baseUrl" : "kind"],
+      message: "is required without a preset",
+    });
+    return z.NEVER;
+  });
+export type NewProvider = z.infer<typeof newProvider>;
+
+export const provider = z
+  .object({
+    name: z.string(),
+    kind: z.enum([...apiKind.options, "cli"]),
+    source: z.enum(["api", "environment", "settings"]),
+    baseUrl: z.string().nullable(),
+    hasKey: z.boolean(),
+    model: z.string().nullable(),
+  })
+  .meta({ id: "Provider" });
+export type Provider = z.infer<typeof provider>;
+
+export const providerTest = z.object({
+  ok: z.boolean(),
+  model: z.string(),
+  problem: z.enum(["baseUrl", "apiKey", "model", "other"]).nullable(),
+  code: z.string().nullable(),
+  message: z.string(),
+});
+export type ProviderTest = z.infer<typeof providerTest>;
+
+/** `provider/model`, if the provider has a model of its own for the tier. */
+export function defaultModelOf({ name, kind, model }: Provider, tier: Tier): string | undefined {
+  const own = model ?? (kind === "cli" ? "default" : (DEFAULT_MODELS[kind] ?? DEFAULT_MODELS[name])?.[tier]);
+  return own && `${name}/${own}`;
+}
