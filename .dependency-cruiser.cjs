@@ -28,7 +28,7 @@ const layerRules = Object.entries(MAY_IMPORT).map(([folder, others]) => ({
 const otherRules = [
   {
     name: "only-server-commands-import-workers",
-    from: { path: "^cli/", pathNot: "^cli/(server-commands|find-server)\\.ts$" },
+    from: { path: "^cli/", pathNot: "^cli/(server-commands|database-commands|find-server)\\.ts$" },
     to: { path: "^workers/" },
   },
   {

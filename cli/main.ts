@@ -44,6 +44,43 @@ program
     process.exitCode = await (await import("./server-commands.js")).replayCheck();
   });
 
+program
+  .command("migrate")
+  .description("bring the database's schema up to date, as a start does, and exit")
+  .action(async () => (await import("./database-commands.js")).migrate());
+
+program
+  .command("backup")
+  .description("write the database to one file, and print its path; the server may be running")
+  .argument("[file]", "a new file (default: one in the home's backups folder)")
+  .action(async (file?: string) => (await import("./database-commands.js")).backup(file));
+
+program
+  .command("restore")
+  .description("fill the database from a backup; the server must be stopped")
+  .argument("<file>", "a file that butler backup wrote")
+  .option("--force", "replace what the database holds, after backing that up")
+  .action(async (file: string, options: { force?: boolean }) =>
+    (await import("./database-commands.js")).restore(file, options),
+  );
+
+const users = program.command("users").description("add users and API keys, directly in the database");
+
+users
+  .command("add")
+  .description("add a user, and print their first API key")
+  .argument("<name>", "letters, digits and _ . @ -")
+  .option("--admin", "make them an admin instead of a member")
+  .action(async (name: string, options: { admin?: boolean }) =>
+    (await import("./database-commands.js")).addUser(name, options),
+  );
+
+users
+  .command("key")
+  .description("print a new API key for a user; their other keys stay valid")
+  .argument("<name>", "the user's name, such as local")
+  .action(async (name: string) => (await import("./database-commands.js")).addKey(name));
+
 /** Temporal's threads would keep the process alive, but a pipe must first be given all that was written. */
 function exit(): void {
   process.stdout.write("", () => process.exit());

@@ -2,9 +2,8 @@
 import path from "node:path";
 import type { Client } from "@temporalio/client";
 import type { Logger } from "pino";
-import { migrate } from "../db/migrate";
-import { type Db, openDatabase } from "../db/pool";
-import type { Environment, Settings } from "../domain/settings";
+import type { Db } from "../db/pool";
+import type { Settings } from "../domain/settings";
 import { SEARCH_ATTRIBUTES } from "../domain/workflow";
 import {
   connectClient,
@@ -14,16 +13,12 @@ import {
 } from "../temporal/connect";
 import { createDispatcher, type Dispatcher } from "../temporal/dispatcher";
 import type { Cleanups } from "./cleanups";
-import { startPostgres, startTemporal } from "./local";
+import { startTemporal } from "./local";
+import type { ServiceOptions } from "./service-options";
+import { migrateWithBackup } from "./upgrade";
+import { openOwnDatabase } from "./with-database";
 
-export interface ServiceOptions {
-  settings: Settings;
-  /** For Temporal's own standard variables. */
-  env: Environment;
-  log: Logger;
-  /** Progress, for a person. */
-  say: (line: string) => void;
-}
+export type { ServiceOptions };
 
 export interface Services {
   settings: Settings;
@@ -56,16 +51,11 @@ export async function startServices(options: ServiceOptions, cleanups: Cleanups)
 }
 
 async function openPostgres(
-  { settings, log, say }: ServiceOptions,
+  options: ServiceOptions,
   cleanups: Cleanups,
 ): Promise<Pick<Services, "db" | "listenUrl">> {
-  const { BUTLER_HOME, DATABASE_URL } = settings.env;
-  const { url, singleSession } = DATABASE_URL
-    ? { url: DATABASE_URL, singleSession: false }
-    : cleanups.own(await startPostgres({ home: path.resolve(BUTLER_HOME), log, say }));
-  const db = openDatabase(url, singleSession ? 1 : POOL_SIZE);
-  cleanups.add(() => db.close());
-  await migrate(db);
+  const opened = await openOwnDatabase(options, cleanups, POOL_SIZE);
+  const { db, url, singleSession } = await migrateWithBackup(opened, options);
   return { db, listenUrl: singleSession ? undefined : url };
 }
 

@@ -1,0 +1,48 @@
+/** The commands that work on the database directly. A result that a script wants goes alone on stdout. */
+import * as administer from "../workers/administer";
+import { backUp } from "../workers/backup";
+import { loadSettings } from "../workers/load-settings";
+import { createLogger } from "../workers/log";
+import { restore as restoreBackup } from "../workers/restore";
+import type { ServiceOptions } from "../workers/service-options";
+import { stopRequested } from "./signals";
+
+const say = (line: string): void => console.error(line);
+
+const MASTER_KEY =
+  "The master key (master.key in the home, or BUTLER_MASTER_KEY) is not in the backup, and the providers' stored keys can't be read without it.";
+
+function prepare(): ServiceOptions {
+  const settings = loadSettings(process.env);
+  // Ctrl-C ends Postgres's programs, and so the command, which must live to stop an embedded Postgres.
+  void stopRequested();
+  return { settings, env: process.env, log: createLogger(settings.env.BUTLER_LOG_LEVEL), say };
+}
+
+export async function migrate(): Promise<void> {
+  const applied = await administer.migrateDatabase(prepare());
+  say(applied.length > 0 ? `Applied ${applied.join(", ")}.` : "The database is up to date.");
+}
+
+export async function backup(file?: string): Promise<void> {
+  console.log(await backUp(prepare(), file));
+  say(`${MASTER_KEY} Keep a copy of it elsewhere.`);
+}
+
+export async function restore(file: string, { force = false }: { force?: boolean }): Promise<void> {
+  await restoreBackup(prepare(), file, force);
+  say(`Restored ${file}. Unfinished tasks go on at the next start.`);
+  say(`${MASTER_KEY} Put the one from that time in place before you start.`);
+}
+
+export async function addUser(name: string, { admin }: { admin?: boolean }): Promise<void> {
+  const key = await administer.addUser(prepare(), name, admin ? "admin" : "member");
+  say(`Added ${name} as ${admin ? "an admin" : "a member"}. The key is shown only this once.`);
+  console.log(key);
+}
+
+export async function addKey(name: string): Promise<void> {
+  const key = await administer.addKey(prepare(), name);
+  say(`Added a key for ${name}. It is shown only this once.`);
+  console.log(key);
+}
