@@ -14,6 +14,8 @@ export interface Reply {
   status?: number;
   headers?: Record<string, string>;
   error?: object;
+  /** More text, as it comes. */
+  more?: AsyncIterable<string>;
   /** After the text: wait for this, or drop the connection. */
   hold?: Promise<unknown>;
   drop?: boolean;
@@ -132,6 +134,8 @@ export async function startModel(initial: Script = mainJob) {
     const write = (chunk: object) =>
       new Promise((done) => response.write(`data: ${JSON.stringify(chunk)}\n\n`, done));
     await write({ choices: [{ index: 0, delta: { role: "assistant", content: reply.text ?? "" } }] });
+    for await (const content of reply.more ?? [])
+      await write({ choices: [{ index: 0, delta: { content } }] });
     await reply.hold;
     if (reply.drop) return void response.destroy();
     if (reply.error) await write({ error: reply.error });
