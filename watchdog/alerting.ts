@@ -7,6 +7,8 @@ import { linkToTask } from "../temporal/links";
 import { type Channel, channelsOf, POST_TIMEOUT_MS, postAlert } from "./channels";
 import type { WatchdogDeps } from "./deps";
 
+/** Leaves most of the pool to the tasks. */
+const AT_ONCE = 4;
 const MAX_RETRY_MS = 15 * 60_000;
 /** With the back-off, about a day. */
 const MAX_FAILURES = 100;
@@ -16,7 +18,7 @@ export async function report(deps: WatchdogDeps, kinds: AlertKind[], findings: F
   const { db, settings, log } = deps;
   const dedupeMs = settings.watchdog.dedupeFor;
   const channels = channelsOf(settings.watchdog).map(({ name }) => name);
-  for (const finding of await selectNews(db, findings, dedupeMs)) {
+  async function raise(finding: Finding): Promise<void> {
     const { taskId, since, note } = finding;
     const diagnostics = {
       ...(await describeActivity(db, taskId)),
@@ -27,6 +29,9 @@ export async function report(deps: WatchdogDeps, kinds: AlertKind[], findings: F
     const alert = await announce(db, { finding, diagnostics, dedupeMs, channels });
     if (alert) log.warn({ alert: alert.kind, alertId: alert.id, taskId }, alert.message);
   }
+  const news = await selectNews(db, findings, dedupeMs);
+  for (let start = 0; start < news.length; start += AT_ONCE)
+    await Promise.all(news.slice(start, start + AT_ONCE).map(raise));
   await resolveOthers(db, kinds, findings);
 }
 

@@ -3,20 +3,29 @@ import { closeRun } from "../db/endings";
 import { nudgeAgent, stopChild } from "../db/watchdog/interventions";
 import { type AgentRef, isRoot, taskIdOf } from "../domain/workflow";
 import type { LayerDeps } from "./monitor";
+import { findSuspects } from "./stuck";
 
-type Deps = Pick<LayerDeps, "db" | "dispatcher">;
+type Deps = Pick<LayerDeps, "db" | "settings" | "dispatcher">;
 
-export async function nudge({ db, dispatcher }: Deps, agent: AgentRef, message: string): Promise<void> {
-  if (await nudgeAgent(db, agent, message)) await dispatcher.wakeAgents(taskIdOf(agent.agentId));
+/** A verdict takes a while, and the agent may have got going in the meantime. So both look again first. */
+export async function nudge(deps: Deps, agent: AgentRef, message: string): Promise<boolean> {
+  const [suspect] = await findSuspects(deps, agent.agentId);
+  if (!suspect || !(await nudgeAgent(deps.db, agent, message))) return false;
+  await deps.dispatcher.wakeAgents(taskIdOf(agent.agentId));
+  return true;
 }
 
 /** The rows close first, so this works on a workflow that no longer responds. A child's parent is told, and goes on. */
-export async function stop({ db, dispatcher }: Deps, agent: AgentRef, why: string): Promise<void> {
-  const message = `The watchdog stopped this agent: ${why}`;
+export async function stop(deps: Deps, agent: AgentRef): Promise<boolean> {
+  const { db, dispatcher } = deps;
+  const [suspect] = await findSuspects(deps, agent.agentId);
+  if (!suspect?.mayStop) return false;
+  const message = `The watchdog stopped this agent: ${suspect.problem}`;
   const stopped = isRoot(agent.agentId)
     ? await closeRun(db, agent, { code: "stuck", message })
     : await stopChild(db, agent, message);
-  if (!stopped) return;
+  if (!stopped) return false;
   await dispatcher.cancel(agent);
   await dispatcher.startRuns(taskIdOf(agent.agentId));
+  return true;
 }

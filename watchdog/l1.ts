@@ -47,9 +47,19 @@ export function serviceDown(service: Service, why: string): Finding {
   };
 }
 
+const PROBE_TIMEOUT_MS = 12_000;
+
+/** A frozen service keeps its connections open and never answers. */
+function inTime(answer: Promise<unknown>): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error("it does not answer.")), PROBE_TIMEOUT_MS);
+    void answer.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
 export async function probeAll(probes: Partial<Record<Service, () => Promise<unknown>>>): Promise<Finding[]> {
   const results = Object.entries(probes).map(([service, probe]) =>
-    probe().then(
+    inTime(probe()).then(
       () => [],
       (error: unknown) => [serviceDown(service as Service, messageOf(error))],
     ),
@@ -73,9 +83,18 @@ export async function runL1(deps: WatchdogDeps, probes: Probes): Promise<Finding
     outages.push(serviceDown("API", "no API process has sent a heartbeat."));
 
   const checks = [findUnanswered, findSilentL2, findForPeople, healFailures, chasePromises];
-  const findings = [...outages];
-  for (const check of checks) findings.push(...(await check(deps)));
-  await report(deps, KINDS, findings);
+  const results = await Promise.allSettled(checks.map((check) => check(deps)));
+  const findings = [
+    ...outages,
+    ...results.flatMap((result) => (result.status === "fulfilled" ? result.value : [])),
+  ];
+  const faults = results.flatMap((result): unknown[] =>
+    result.status === "rejected" ? [result.reason] : [],
+  );
+  // A check that fails must neither silence the others nor pass for an all-clear.
+  await report(deps, faults.length > 0 ? ["service_down"] : KINDS, findings);
+  for (const err of faults) deps.log.error({ err }, "A check of the watchdog failed");
+  if (faults.length > 0) throw faults[0];
   await recordPass(db, "l1", `${findings.length} found`);
   return findings;
 }

@@ -1,27 +1,13 @@
 /** Layer 2: code finds agents that are stuck, and only then a model judges them. */
-import { findAgentRun } from "../db/dispatch";
 import { listSteps } from "../db/task-views";
-import { recordPass } from "../db/watchdog/processes";
-import {
-  listFinishedCalls,
-  listLastSteps,
-  listWorkingAgents,
-  type WorkingAgent,
-} from "../db/watchdog/suspects";
+import { noteGap, recordPass } from "../db/watchdog/processes";
+import { getAgentStatus, listLastSteps } from "../db/watchdog/suspects";
 import type { Finding } from "../domain/alerts";
-import { findCircleStart } from "../domain/circles";
-import { formatDuration } from "../domain/duration";
 import type { ToolCall } from "../domain/model";
 import { report } from "./alerting";
 import { nudge, stop } from "./interventions";
 import { consult, type LayerDeps } from "./monitor";
-
-export interface Suspect extends WorkingAgent {
-  since: string;
-  stuckMs: number;
-  problem: string;
-  mayStop: boolean;
-}
+import { findSuspects, type Suspect } from "./stuck";
 
 const HARD_STOP_FACTOR = 1.5;
 /** More are left to the code, so that the monitor's prompt stays small. */
@@ -30,35 +16,28 @@ const NUDGE =
   "You seem to be stuck or repeating yourself. Change your approach, or finish now with what you have and say what is missing.";
 
 export async function runL2(deps: LayerDeps): Promise<string> {
+  const { l2Every, heartbeatStaleAfter, killAfter } = deps.settings.watchdog;
+  await noteGap(deps.db, "l2", Math.max(heartbeatStaleAfter, 1.5 * l2Every));
   const suspects = await findSuspects(deps);
-  const isOverdue = ({ stuckMs }: Suspect): boolean =>
-    stuckMs >= HARD_STOP_FACTOR * deps.settings.watchdog.killAfter;
-  for (const suspect of suspects.filter(isOverdue)) await stop(deps, suspect, suspect.problem);
 
   // One user's transcripts are never in the same prompt as another's.
-  const rest = suspects.filter((suspect) => !isOverdue(suspect));
-  const users = [...new Set(rest.map(({ userId }) => userId))];
-  const notes = new Map(
-    (
-      await Promise.all(
-        users.map((user) =>
-          judge(
-            deps,
-            rest.filter(({ userId }) => userId === user),
-          ),
-        ),
-      )
-    ).flat(),
-  );
+  const byUser = new Map<string, Suspect[]>();
+  for (const suspect of suspects) {
+    if (suspect.stuckMs >= HARD_STOP_FACTOR * killAfter) await stop(deps, suspect);
+    else byUser.set(suspect.userId, [...(byUser.get(suspect.userId) ?? []), suspect]);
+  }
+  const notes = new Map((await Promise.all([...byUser.values()].map((own) => judge(deps, own)))).flat());
 
   const findings: Finding[] = [];
   for (const { agentId, taskId, run, assistant, since, problem } of suspects) {
-    const isLive = (await findAgentRun(deps.db, agentId))?.isLive;
+    const status = await getAgentStatus(deps.db, agentId);
+    if (status === "completed" || status === "cancelled") continue;
+    const isLive = status !== "failed";
     findings.push({
       kind: "stuck_agent",
       subject: `${agentId} ${run} ${isLive ? "stuck" : "ended"}`,
       message: `The ${assistant} agent is stuck: ${problem}${isLive ? "" : " It has been stopped."}`,
-      isLasting: Boolean(isLive),
+      isLasting: isLive,
       taskId,
       since,
       note: notes.get(agentId),
@@ -67,20 +46,6 @@ export async function runL2(deps: LayerDeps): Promise<string> {
   await report(deps, ["stuck_agent"], findings);
   await recordPass(deps.db, "l2", "HEARTBEAT_OK");
   return `HEARTBEAT_OK, ${suspects.length} stuck`;
-}
-
-async function findSuspects({ db, settings }: LayerDeps): Promise<Suspect[]> {
-  const { stuckAfter, killAfter } = settings.watchdog;
-  const suspects: Suspect[] = [];
-  for (const agent of await listWorkingAgents(db, stuckAfter)) {
-    const circleStart = findCircleStart(await listFinishedCalls(db, agent.agentId, agent.run));
-    const since = circleStart ?? agent.progressAt;
-    const stuckMs = Date.parse(agent.now) - Date.parse(since);
-    const problem = `it has ${circleStart ? "repeated the same calls" : "made no progress"} for ${formatDuration(stuckMs)}.`;
-    if (stuckMs >= stuckAfter)
-      suspects.push({ ...agent, since, stuckMs, problem, mayStop: stuckMs >= killAfter });
-  }
-  return suspects;
 }
 
 /** Returns the monitor's notes by agent. The monitor's tools do what it decides; without a verdict, the timers decide. */
@@ -110,7 +75,7 @@ async function judge(deps: LayerDeps, suspects: Suspect[]): Promise<[string, str
   });
 
   for (const suspect of verdict ? suspects.slice(shown.length) : suspects) {
-    if (suspect.mayStop) await stop(deps, suspect, suspect.problem);
+    if (suspect.mayStop) await stop(deps, suspect);
     else if ((suspect.nudgedAt ?? "") < suspect.since) await nudge(deps, suspect, NUDGE);
   }
   const steps = verdict ? (await listSteps(db, verdict.id, { limit: 1000 })).items : [];

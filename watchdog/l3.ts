@@ -76,7 +76,15 @@ async function findFullContexts(deps: LayerDeps): Promise<Finding[]> {
       const share = tokens / (windows.get(model) ?? Infinity);
       if (!overflowed && share <= FULL_CONTEXT) return [];
       const message = `The context of the ${assistant} agent ${overflowed ? "overflowed" : `is ${Math.round(share * 100)}% full`} on ${model}.`;
-      return [{ kind: "context_overflow", subject, message, isLasting: false, taskId }];
+      return [
+        {
+          kind: "context_overflow",
+          subject: `${subject} ${overflowed ? "overflowed" : "full"}`,
+          message,
+          isLasting: false,
+          taskId,
+        },
+      ];
     },
   );
 }

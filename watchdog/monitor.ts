@@ -5,6 +5,7 @@ import { acceptTask } from "../db/accept";
 import { CANCELLED, closeRun } from "../db/endings";
 import { findTask } from "../db/task-views";
 import { getWatchdogUser } from "../db/users";
+import { messageOf } from "../domain/errors";
 import { hasEnded, type Task } from "../domain/tasks";
 import type { Dispatcher } from "../temporal/dispatcher";
 import type { WatchdogDeps } from "./deps";
@@ -25,11 +26,23 @@ export interface Question {
   patienceMs: number;
 }
 
+type Verdict = Pick<Task, "id" | "output">;
+
 /** Returns nothing if there is no model, or it fails, runs out of budget or takes too long. */
-export async function consult(
+export function consult(deps: LayerDeps, question: Question): Promise<Verdict | undefined> {
+  return ask(deps, question).catch((error: unknown) => {
+    deps.log.warn(
+      { error: messageOf(error) },
+      "The watchdog's model could not be asked, so its code decides",
+    );
+    return undefined;
+  });
+}
+
+async function ask(
   deps: LayerDeps,
   { agent, input, context, patienceMs }: Question,
-): Promise<Pick<Task, "id" | "output"> | undefined> {
+): Promise<Verdict | undefined> {
   const { db, settings, dispatcher, log } = deps;
   if (!(await deps.hasModel())) return undefined;
   const { limits } = settings.watchdog;

@@ -2,20 +2,24 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
+import { z } from "zod";
 import { recordPastAlert, signatureOf } from "../db/watchdog/alerts";
-import type { Alert, Finding } from "../domain/alerts";
+import { alert as alertSchema, type Finding } from "../domain/alerts";
 import { messageOf } from "../domain/errors";
 import { channelsOf, postAlert } from "./channels";
 import type { WatchdogDeps } from "./deps";
 
-interface Spooled {
-  finding: Finding;
-  alert: Alert;
-  /** By channel, and for the log. */
-  sentAt: Record<string, string>;
-}
+const spoolFile = z.record(
+  z.string(),
+  z.object({
+    subject: z.string(),
+    alert: alertSchema,
+    /** By channel, and for the log. */
+    sentAt: z.record(z.string(), z.iso.datetime()),
+  }),
+);
 
-type Spool = Record<string, Spooled>;
+type Spool = z.infer<typeof spoolFile>;
 type SpoolDeps = Pick<WatchdogDeps, "settings" | "log">;
 
 const fileOf = ({ settings }: SpoolDeps): string => path.join(settings.env.BUTLER_HOME, "outages.json");
@@ -23,7 +27,7 @@ const fileOf = ({ settings }: SpoolDeps): string => path.join(settings.env.BUTLE
 /** A file that is missing or spoilt costs one repeated alert, and must never cost a missed one. */
 const read = (deps: SpoolDeps): Promise<Spool> =>
   readFile(fileOf(deps), "utf8")
-    .then((text) => JSON.parse(text) as Spool)
+    .then((text) => spoolFile.parse(JSON.parse(text)))
     .catch(() => ({}));
 
 async function write(deps: SpoolDeps, spool: Spool): Promise<void> {
@@ -33,17 +37,21 @@ async function write(deps: SpoolDeps, spool: Spool): Promise<void> {
   await rename(`${file}.${process.pid}`, file);
 }
 
+/** `findings` is all that is down now. */
 export async function announceWithoutPostgres(deps: SpoolDeps, findings: Finding[]): Promise<void> {
   const { settings, log } = deps;
   const spool = await read(deps);
   const now = new Date().toISOString();
+  if (findings.length === 0 && Object.keys(spool).length === 0) return;
+  const found = findings.map(signatureOf);
+  for (const [signature, { alert }] of Object.entries(spool))
+    if (!found.includes(signature)) alert.resolvedAt ??= now;
   for (const finding of findings) {
-    const { kind, message } = finding;
-    const { alert, sentAt } = (spool[signatureOf(finding)] ??= {
-      finding,
-      alert: { id: randomUUID(), kind, message, diagnostics: {}, createdAt: now, resolvedAt: null },
-      sentAt: {},
-    });
+    const { kind, subject, message } = finding;
+    const { alert: earlier, sentAt = {} } = spool[signatureOf(finding)] ?? {};
+    const { id, createdAt } = earlier && !earlier.resolvedAt ? earlier : { id: randomUUID(), createdAt: now };
+    const alert = { id, kind, message, diagnostics: {}, createdAt, resolvedAt: null };
+    spool[signatureOf(finding)] = { subject, alert, sentAt };
     const isDue = (name: string): boolean =>
       !(Date.now() - Date.parse(sentAt[name] ?? "") < settings.watchdog.dedupeFor);
     if (isDue("log")) {
@@ -62,10 +70,19 @@ export async function announceWithoutPostgres(deps: SpoolDeps, findings: Finding
   );
 }
 
-/** Once Postgres is back, `/alerts` lists the outage too. */
+/** Once Postgres is back, `/alerts` lists the outage too, and a channel that missed it is tried again. */
 export async function importSpool(deps: WatchdogDeps): Promise<void> {
   const spooled = Object.values(await read(deps));
-  for (const { finding, alert, sentAt } of spooled)
-    await recordPastAlert(deps.db, finding, alert, sentAt.log ?? alert.createdAt);
+  const channels = channelsOf(deps.settings.watchdog).map(({ name }) => name);
+  for (const { subject, alert, sentAt } of spooled) {
+    const missed = channels.filter((name) => !sentAt[name]);
+    await recordPastAlert(
+      deps.db,
+      { kind: alert.kind, subject },
+      alert,
+      sentAt.log ?? alert.createdAt,
+      missed,
+    );
+  }
   if (spooled.length > 0) await rm(fileOf(deps), { force: true });
 }

@@ -9,7 +9,8 @@ export class ErrorLog {
 
   /** Takes the arguments of a call to the logger. */
   add(args: unknown[]): void {
-    const { err, error } = (typeof args[0] === "object" ? args[0] : {}) as { err?: unknown; error?: unknown };
+    const fields = args[0] instanceof Error ? { err: args[0] } : args[0];
+    const { err, error } = (fields ?? {}) as { err?: unknown; error?: unknown };
     const line = [args.find((arg) => typeof arg === "string"), err ?? error]
       .filter(Boolean)
       .map(messageOf)

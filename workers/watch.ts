@@ -12,15 +12,18 @@ import { findRunningServer } from "./local/home-lock";
 import { pingTemporal } from "./watchdog";
 
 async function probeHttp(url: string, route: string): Promise<void> {
-  const response = await fetch(new URL(route, url), { signal: AbortSignal.timeout(10_000) }).catch(() => {
-    throw new Error(`${url} does not answer.`);
-  });
+  const response = await fetch(url.replace(/\/$/, "") + route, { signal: AbortSignal.timeout(10_000) }).catch(
+    () => {
+      throw new Error(`${url} does not answer.`);
+    },
+  );
   const { detail } = (await response.json().catch(() => ({}))) as { detail?: string };
   if (!response.ok) throw new Error(`${url} answers ${route} with ${response.status}. ${detail ?? ""}`);
 }
 
 async function probeTemporal(target: TemporalTarget): Promise<void> {
-  const client = await connectClient(target);
+  const connection = { ...target.connection, connectTimeout: 5000 };
+  const client = await connectClient({ ...target, connection });
   await pingTemporal(client).finally(() => client.connection.close());
 }
 
@@ -33,7 +36,7 @@ export async function watchOnce(settings: Settings, env: Environment, log: Logge
     const findings = url
       ? await probeAll({ API: () => probeHttp(url, "/readyz") })
       : [serviceDown("API", `no server is ready on ${BUTLER_HOME}.`)];
-    if (findings.length > 0) await announceWithoutPostgres({ settings, log }, findings);
+    await announceWithoutPostgres({ settings, log }, findings);
     return findings;
   }
 

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "@temporalio/client";
-import { addErrors, markAlive, markStopped } from "../db/watchdog/processes";
+import { addErrors, expectFirstPasses, markAlive, markStopped } from "../db/watchdog/processes";
 import { WATCHDOG_WORKFLOW } from "../domain/workflow";
 import { CALL_DEADLINE_MS } from "../temporal/dispatcher";
 import { ensureSchedule } from "../temporal/schedules";
@@ -23,7 +23,8 @@ export function pingTemporal(client: Client): Promise<unknown> {
   );
 }
 
-async function scheduleLayers({ client, settings }: Services): Promise<void> {
+async function scheduleLayers({ db, client, settings }: Services): Promise<void> {
+  await expectFirstPasses(db);
   const { taskQueue } = settings.temporal;
   for (const layer of ["l2", "l3"] as const) {
     const everyMs = settings.watchdog[`${layer}Every`];

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { AgentDefinition } from "../../domain/roster";
 import { nudge, stop } from "../../watchdog/interventions";
-import type { Suspect } from "../../watchdog/l2";
+import type { Suspect } from "../../watchdog/stuck";
 import { builtIn, type Tool, type ToolContext, ToolError } from "./tool";
 
 const suspectsOf = ({ agent }: ToolContext): Suspect[] => agent.context as Suspect[];
@@ -12,6 +12,8 @@ function getSuspect(context: ToolContext, id: string): Suspect {
   if (!suspect) throw new ToolError("That agent is not one of your suspects, so nothing was done.");
   return suspect;
 }
+
+const NOT_STUCK = "It is no longer stuck, so nothing was done.";
 
 const aboutAgent = z.object({
   agent: z.string().describe("A suspect's id."),
@@ -33,8 +35,7 @@ export const MONITOR_TOOLS: Tool[] = [
     description: "Sends a suspect a short message, which it reads before its next turn.",
     input: aboutAgent,
     async run({ agent, message }, context) {
-      await nudge(context.deps, getSuspect(context, agent), message);
-      return "Sent.";
+      return (await nudge(context.deps, getSuspect(context, agent), message)) ? "Sent." : NOT_STUCK;
     },
   }),
   builtIn({
@@ -45,8 +46,7 @@ export const MONITOR_TOOLS: Tool[] = [
       const suspect = getSuspect(context, agent);
       if (!suspect.mayStop)
         throw new ToolError("It has not been stuck for long enough to be stopped. Send it a message.");
-      await stop(context.deps, suspect, suspect.problem);
-      return "Stopped.";
+      return (await stop(context.deps, suspect)) ? "Stopped." : NOT_STUCK;
     },
   }),
   builtIn({

@@ -8,11 +8,13 @@ create table processes (
   stopped boolean not null default false
 );
 
--- L2's row is its HEARTBEAT_OK. Before its first pass, its silence counts from the installation.
+-- L2's row is its HEARTBEAT_OK. Before its first pass, its silence counts from when it was scheduled.
 create table watchdog_passes (
   layer text primary key,
   result text,
-  at timestamptz not null default now()
+  at timestamptz not null default now(),
+  -- When it last ran again after missing passes.
+  resumed_at timestamptz
 );
 insert into watchdog_passes (layer) values ('l1'), ('l2'), ('l3');
 

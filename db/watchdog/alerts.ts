@@ -97,18 +97,27 @@ export async function resolveOthers(db: Queryable, kinds: AlertKind[], found: Fi
      where resolved_at is null and kind = any ($1) and signature not in (select unnest($2::text[]))`,
     [kinds, found.map(signatureOf)],
   );
+  // Another server's pass, begun a moment before the trouble, may have resolved one that is never announced again.
+  await db.query(
+    "update alerts set resolved_at = null where signature = any ($1) and resolved_at is not null",
+    [found.filter(({ isLasting }) => !isLasting).map(signatureOf)],
+  );
 }
 
-/** An outage of Postgres itself, which was announced without it. */
+/** An outage of Postgres itself, which was announced without it, except to `missedChannels`. */
 export async function recordPastAlert(
   db: Queryable,
-  finding: Finding,
+  finding: Pick<Finding, "kind" | "subject">,
   alert: Alert,
   announcedAt: string,
+  missedChannels: string[],
 ): Promise<void> {
   await db.query(
-    `insert into alerts (id, kind, subject, signature, message, diagnostics, created_at, announced_at)
-     values ($1, $2, $3, $4, $5, '{}', $6, $7) on conflict do nothing`,
+    `with added as (
+       insert into alerts (id, kind, subject, signature, message, diagnostics, created_at, announced_at)
+       values ($1, $2, $3, $4, $5, '{}', $6, $7) on conflict do nothing returning id
+     )
+     insert into alert_deliveries (alert_id, channel) select id, unnest($8::text[]) from added`,
     [
       alert.id,
       finding.kind,
@@ -117,6 +126,7 @@ export async function recordPastAlert(
       plain(alert.message),
       alert.createdAt,
       announcedAt,
+      missedChannels,
     ],
   );
 }

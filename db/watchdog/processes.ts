@@ -48,6 +48,18 @@ export async function recordPass(db: Queryable, layer: Layer, result: string): P
   await db.query("update watchdog_passes set at = now(), result = $2 where layer = $1", [layer, result]);
 }
 
+/** A layer that has never run is not silent before a server has scheduled it. */
+export async function expectFirstPasses(db: Queryable): Promise<void> {
+  await db.query("update watchdog_passes set at = now() where result is null");
+}
+
+export async function noteGap(db: Queryable, layer: Layer, longerThanMs: number): Promise<void> {
+  await db.query(
+    "update watchdog_passes set resumed_at = now() where layer = $1 and at < now() - $2 * interval '1 ms'",
+    [layer, longerThanMs],
+  );
+}
+
 export function getPass(db: Queryable, layer: Layer): Promise<{ at: string; agoMs: number }> {
   return one(
     db,

@@ -82,23 +82,31 @@ export interface WorkingAgent {
   assistant: string;
   progressAt: string;
   now: string;
+  /** When L2 came back from an outage. */
+  resumedAt: string | null;
   nudgedAt: string | null;
 }
 
 /** Agents older than `ageMs` that ought to be getting somewhere by themselves: they wait for no person, child, parent or slot. */
-export function listWorkingAgents(db: Queryable, ageMs: number): Promise<WorkingAgent[]> {
+export function listWorkingAgents(db: Queryable, ageMs: number, agentId?: string): Promise<WorkingAgent[]> {
   return db.query(
     `select a.id as "agentId", t.id as "taskId", t.session_id as "sessionId", t.user_id as "userId", t.run, a.assistant,
-       progress_of(a) as "progressAt", now(), (select max(created_at) from mail where to_agent = a.id and from_agent is null) as "nudgedAt"
+       progress_of(a) as "progressAt", now(), (select max(created_at) from mail where to_agent = a.id and from_agent is null) as "nudgedAt",
+       (select resumed_at from watchdog_passes where layer = 'l2') as "resumedAt"
      from agent_spawn_records a join watched_tasks t on t.id = a.task_id
-     where a.status in ('running', 'waiting') and a.created_at < ${AGO}
+     where a.status in ('running', 'waiting') and a.created_at < ${AGO} and ($2::text is null or a.id = $2)
        and not exists (select from requests where agent_id = a.id and status = 'pending')
        and not (a.depth > 0 and coalesce(a.waits_for, '') in ('slot', 'mail') and not a.wake_due)
        and (exists (select from steps where agent_id = a.id and kind = 'model' and output is null)
          or not exists (select from agent_spawn_records c where c.task_id = t.id and c.parent_id = a.id and c.status in ('running', 'waiting')))
      order by a.seq`,
-    [ageMs],
+    [ageMs, agentId],
   );
+}
+
+export async function getAgentStatus(db: Queryable, agentId: string): Promise<string> {
+  const sql = "select status from agent_spawn_records where id = $1";
+  return (await one<{ status: string }>(db, sql, [agentId])).status;
 }
 
 /** Those of the current run: time in which the task was failed is not time spent in circles. */
