@@ -28,6 +28,9 @@ const replayMany = z.strictObject({
       [z.iso.datetime({ offset: true }), z.iso.date().transform((day) => `${day}T00:00:00Z`)],
       "must be an ISO 8601 date, or a time with its zone",
     )
+    // Postgres knows fewer zones and years than ISO 8601.
+    .transform((time) => new Date(time).toISOString())
+    .refine((time) => /^[1-9]/.test(time), "must be in the years 1000 to 9999")
     .optional(),
   dryRun: z.boolean().default(false),
 });

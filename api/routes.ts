@@ -34,10 +34,14 @@ export function routeRoutes({ db, settings, syncAssistants }: ApiDeps): Route[] 
       async ({ user, body }) => {
         if (body.scope === "system") requireAdmin(user, "change the system's routes");
         await syncAssistants();
-        const names = [BUTLER, ...(await listAssistants(db, user.id))].map(({ name }) => name);
+        const owner = body.scope === "system" ? null : user.id;
+        const names = [BUTLER, ...(await listAssistants(db, owner))].map(({ name }) => name);
         if (body.assistant !== undefined && !names.includes(body.assistant)) {
           throw new InvalidRequest([
-            { field: "assistant", message: `is unknown. Choose one of: ${names.join(", ")}` },
+            {
+              field: "assistant",
+              message: `is ${owner ? "unknown" : "not a shared assistant"}. Choose one of: ${names.join(", ")}`,
+            },
           ]);
         }
         const fallbacks = body.fallbacks.map((model, index) => [`fallbacks.${index}`, model] as const);

@@ -36,15 +36,20 @@ export async function saveAssistant(
   return rows.length > 0;
 }
 
-export async function deleteAssistant(
-  db: Queryable,
-  userId: string,
-  { name, source }: Assistant,
-): Promise<void> {
-  await db.query(
-    "delete from assistants where name = $1 and user_id is not distinct from $2 and not from_file",
-    [name, source === "user" ? userId : null],
-  );
+/** Routes that are left with no assistant go too, or they would overrule the model of the next one of that name. */
+export function deleteAssistant(db: Db, userId: string, { name, source }: Assistant): Promise<void> {
+  return db.transaction(async (tx) => {
+    await tx.query(
+      "delete from assistants where name = $1 and user_id is not distinct from $2 and not from_file",
+      [name, source === "user" ? userId : null],
+    );
+    if (BUILT_IN_ASSISTANTS.some((each) => each.name === name)) return;
+    await tx.query(
+      `delete from routes r where assistant = $1 and ($2::uuid is null or user_id = $2)
+       and not exists (select from assistants a where a.name = $1 and (a.user_id is null or a.user_id = r.user_id))`,
+      [name, source === "user" ? userId : null],
+    );
+  });
 }
 
 /** Files become rows, so that a worker on another host needs no copy of them. */

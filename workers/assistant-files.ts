@@ -32,6 +32,7 @@ export function parseAssistantFile(file: string, bytes: Uint8Array): Assistant {
     const given = Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
     const name = path.parse(file).name.toLowerCase().replaceAll(" ", "-");
     const defined = frontMatter.parse({ name, ...given, prompt: body.trim() });
+    if (defined.tier && defined.model) throw new Error("model: give either tier or model");
     const unknown = findUnknownTools(defined.tools ?? null);
     if (unknown) throw new Error(`tools: ${unknown}`);
     return { ...ASSISTANT_DEFAULTS, ...defined, source: "file" };

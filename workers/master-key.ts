@@ -32,7 +32,14 @@ function masterKeysOf({
   }
 
   return {
-    forSealing: () => find() ?? create(),
+    forSealing() {
+      const key = find() ?? create();
+      if (key) return key;
+      throw new ButlerError(
+        "wrong_master_key",
+        "The file master.key in the home is empty. Put the key back, or delete the file to have a new one made.",
+      );
+    },
     forOpening: () => [find() ?? "", BUTLER_OLD_MASTER_KEY ?? ""],
   };
 }
