@@ -1,10 +1,12 @@
 import { failChild } from "../db/agents";
 import { closeOwnRun } from "../db/endings";
 import type { Fence, StepKey } from "../db/fence";
+import { ButlerError } from "../domain/errors";
 import {
   type Action,
   type AgentRef,
   type AgentStart,
+  type CouncilState,
   type Failure,
   type StepRef,
   taskIdOf,
@@ -12,6 +14,7 @@ import {
   type WaitState,
 } from "../domain/workflow";
 import { activity } from "./boundary";
+import { advanceCouncil } from "./council";
 import type { Deps } from "./deps";
 import { runTool } from "./tools/run-tool";
 import { admitNextRound, takeTurn } from "./turn";
@@ -25,6 +28,7 @@ export interface Activities {
   checkMail(step: StepRef): Promise<WaitState>;
   askUser(step: StepRef): Promise<WaitState>;
   runTool(step: StepRef): Promise<WaitState>;
+  advanceCouncil(council: AgentRef): Promise<CouncilState>;
   runWatchdog(layer: "l2" | "l3"): Promise<string>;
   reportFailedChild(parent: AgentRef, child: AgentStart, failure: Failure): Promise<void>;
   closeTask(butler: AgentRef, failure: Failure): Promise<void>;
@@ -38,6 +42,7 @@ async function reportFailedChild(
 ): Promise<void> {
   await failChild(db, parent, {
     childId: child.agentId,
+    code,
     status: code === "cancelled" || code === "terminated" ? "cancelled" : "failed",
     report: `The ${child.assistant} assistant gave no answer (${code}). ${message}`,
   });
@@ -50,13 +55,22 @@ async function closeTask({ db, dispatcher, log }: Deps, butler: Fence, failure: 
   await dispatcher.startRuns(taskId);
 }
 
+/** An earlier try may have got as far as the end, with a result that did not reach Temporal. */
+function unlessFinished<Result>(work: Promise<Result>): Promise<Result | { done: true }> {
+  return work.catch((error: unknown) => {
+    if (error instanceof ButlerError && error.code === "agent_finished") return { done: true };
+    throw error;
+  });
+}
+
 export function createActivities(deps: Deps): Activities {
   const { log } = deps;
   return {
-    takeTurn: activity(log, (key: StepKey) => takeTurn(deps, key)),
+    takeTurn: activity(log, (key: StepKey) => unlessFinished(takeTurn(deps, key))),
     admitNextRound: activity(log, (key: StepKey, assistant: string) => admitNextRound(deps, key, assistant)),
     checkMail: activity(log, (key: StepKey) => checkMail(deps, key)),
     runTool: activity(log, (key: StepKey) => runTool(deps, key)),
+    advanceCouncil: activity(log, (council: Fence) => unlessFinished(advanceCouncil(deps, council))),
     runWatchdog: (layer) => runWatchdog(deps, layer),
     askUser: activity(log, (key: StepKey) => askUser(deps, key)),
     reportFailedChild: activity(log, (parent: Fence, child: AgentStart, failure: Failure) =>

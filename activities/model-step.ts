@@ -10,9 +10,10 @@ import {
   type StepState,
   streamText,
 } from "../db/steps";
+import { FORMS } from "../domain/council/forms";
 import { formatDuration } from "../domain/duration";
 import { ButlerError } from "../domain/errors";
-import { toJournalled } from "../domain/journal";
+import { type Expectation, toJournalled } from "../domain/journal";
 import { ModelError } from "../domain/model";
 import { type Choice, getChoice } from "../domain/routing";
 import { estimateInputTokens } from "../domain/transcript";
@@ -70,7 +71,7 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
     const cutBy = (result.stop === "truncated" && reservation.brake) || undefined;
     await recordReply(db, held, {
       input,
-      reply: toJournalled({ ...result, cutBy }, entries),
+      reply: toJournalled({ ...result, cutBy }, entries, expectationOf(agent)),
       model,
       rule,
       bill,
@@ -82,6 +83,10 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
     held.signal.throwIfAborted();
     throw error instanceof ModelError ? await planRetry(deps, held, { ...state, ...choice }, error) : error;
   }
+}
+
+function expectationOf({ speaking }: ReadyAgent): Expectation {
+  return speaking ? { schema: FORMS[speaking.form].reply, maxRepairs: 1 } : { maxRepairs: 2 };
 }
 
 /** Throws if the step has lost its worker too often. */

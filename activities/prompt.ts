@@ -1,5 +1,5 @@
 /** Gathers what an agent's next model call is made of. */
-import { getAgent, type ReadyAgent } from "../db/agents";
+import { type Agent, getAgent, type ReadyAgent } from "../db/agents";
 import { listAssistants } from "../db/assistants";
 import type { Fence, StepKey } from "../db/fence";
 import { readMail } from "../db/mail";
@@ -11,21 +11,42 @@ import { readJournal } from "../db/steps";
 import { ButlerError } from "../domain/errors";
 import type { Entry } from "../domain/journal";
 import type { ModelRequest } from "../domain/model";
-import { buildRoster, getDefinition, PROBE } from "../domain/roster";
-import { chooseRouting, DEMO_MODEL } from "../domain/routing";
+import { buildRoster, COUNCIL_ROSTER, getDefinition, PROBE, type Roster } from "../domain/roster";
+import { chooseRouting, DEMO_MODEL, type Routing } from "../domain/routing";
 import { buildTranscript, newInput, openingMessage } from "../domain/transcript";
+import { COUNCIL } from "../domain/workflow";
 import type { Deps } from "./deps";
+import { conveneCouncil } from "./tools/convene";
 import { findMonitor } from "./tools/monitor";
+
+async function chooseRoster({ db }: Deps, { assistant, userId }: Agent): Promise<Roster> {
+  if (assistant === COUNCIL) return COUNCIL_ROSTER;
+  const alone = assistant === PROBE.key ? PROBE : findMonitor(assistant);
+  return alone ? [alone] : buildRoster(await listAssistants(db, userId), [conveneCouncil.spec]);
+}
+
+/** A seat speaks on its own model, unless one is forced on every agent. */
+function withSeatModel(routing: Routing, { speaking, assistant }: Agent): Routing {
+  const rule = routing[assistant]?.rule;
+  if (
+    !speaking ||
+    rule === "request" ||
+    rule === "BUTLER_MODEL" ||
+    speaking.model === routing[assistant]?.models[0]
+  )
+    return routing;
+  return { ...routing, [assistant]: { models: [speaking.model], rule: "seat" } };
+}
 
 /** The first step of a run settles the prompts, tools and models that the whole tree then keeps. */
 export async function loadAgent(deps: Deps, fence: Fence): Promise<ReadyAgent> {
   const { db, settings } = deps;
   const agent = await getAgent(db, fence.agentId);
-  if (agent.roster && agent.routing) return { ...agent, roster: agent.roster, routing: agent.routing };
+  if (agent.roster && agent.routing)
+    return { ...agent, roster: agent.roster, routing: withSeatModel(agent.routing, agent) };
 
-  const special = findMonitor(agent.assistant) ?? (agent.assistant === PROBE.key ? PROBE : undefined);
   const [roster, inputs] = await Promise.all([
-    agent.roster ?? (special ? [special] : listAssistants(db, agent.userId).then(buildRoster)),
+    agent.roster ?? chooseRoster(deps, agent),
     readRoutingInputs(db, settings, agent.userId),
   ]);
   const routing = chooseRouting(roster, { ...inputs, requested: agent.requestedModel });

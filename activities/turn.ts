@@ -4,7 +4,6 @@ import type { StepKey } from "../db/fence";
 import { admitToolCalls, readJournal } from "../db/steps";
 import { dropPromise, notePromise } from "../db/watchdog/promises";
 import { BUTLER } from "../domain/assistants";
-import { ButlerError } from "../domain/errors";
 import { type Entry, nextMove } from "../domain/journal";
 import type { Brake } from "../domain/limits";
 import { findPromise } from "../domain/promises";
@@ -17,16 +16,6 @@ import { runModelStep } from "./model-step";
 import { loadAgent } from "./prompt";
 
 export async function takeTurn(deps: Deps, key: StepKey): Promise<Turn> {
-  try {
-    return await advance(deps, key);
-  } catch (error) {
-    // An earlier try got as far as the end, and its result did not reach Temporal.
-    if (error instanceof ButlerError && error.code === "agent_finished") return { done: true };
-    throw error;
-  }
-}
-
-async function advance(deps: Deps, key: StepKey): Promise<Turn> {
   const agent = await loadAgent(deps, key);
   await deps.leases.runOnce(key, (held) => runModelStep(deps, agent, held));
   const entry = await getTurn(deps, key);

@@ -7,6 +7,7 @@ import { alertRoutes } from "./alerts";
 import { assistantRoutes } from "./assistants";
 import { createGate } from "./auth";
 import { controlRoutes } from "./control";
+import { councilRoutes } from "./councils";
 import type { ApiDeps } from "./deps";
 import { eventRoutes } from "./events";
 import { healthRoutes } from "./health";
@@ -27,6 +28,7 @@ const ROUTES = [
   eventRoutes,
   controlRoutes,
   sessionRoutes,
+  councilRoutes,
   providerRoutes,
   routeRoutes,
   assistantRoutes,

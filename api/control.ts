@@ -9,7 +9,7 @@ import { modelName } from "../domain/routing";
 import { answer, hasEnded, id, task } from "../domain/tasks";
 import { CANCEL_PATIENCE_MS } from "../domain/workflow";
 import type { ApiDeps } from "./deps";
-import { checkModels } from "./known";
+import { checkModels, checkSeats } from "./known";
 import { parseId } from "./problems";
 import { type Route, route } from "./route";
 import { getOwnSession } from "./sessions";
@@ -87,6 +87,7 @@ export function controlRoutes(deps: ApiDeps): Route[] {
       { ...oneTask, path: "/tasks/:id/answers", summary: "Answer a pending request", body: answer },
       async (call) => {
         const taskId = await getOwnTaskId(deps, call.user, call.params.id);
+        await checkSeats(deps, call.body.seats ?? []);
         await answerRequest(db, taskId, { ...call.body, requestId: parseId("request", call.body.requestId) });
         await dispatcher.wakeAgents(taskId);
         return showTask(deps, taskId, call);

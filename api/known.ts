@@ -38,3 +38,13 @@ export function limitsFor(
   if (raised.length > 0) throw new InvalidRequest(raised);
   return { ...allowed, ...requested };
 }
+
+export function checkSeats(
+  deps: { db: Queryable; settings: Settings },
+  seats: { model?: string }[],
+): Promise<void> {
+  return checkModels(
+    deps,
+    Object.fromEntries(seats.map(({ model }, index) => [`seats.${index}.model`, model])),
+  );
+}

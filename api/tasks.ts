@@ -1,22 +1,12 @@
-import { createHash } from "node:crypto";
-import { z } from "zod";
 import { acceptTask } from "../db/accept";
 import { getAudit, listSteps, listTasks } from "../db/task-views";
 import { audit, id, newTask, type Step, step, task, taskStatus } from "../domain/tasks";
 import type { ApiDeps } from "./deps";
+import { idempotencyHeader, idempotencyOf } from "./idempotency";
 import { checkModels, limitsFor } from "./known";
 import { parseId } from "./problems";
 import { pageOf, pageQuery, type Route, route } from "./route";
 import { getOwnTaskId, showTask, toTask, waitQuery } from "./task-view";
-
-/** The same request gives the same hash, in whatever order its keys were written. */
-function hashOf(request: unknown): string {
-  const sorted = (_key: string, value: unknown): unknown =>
-    value?.constructor === Object
-      ? Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
-  return createHash("sha256").update(JSON.stringify(request, sorted)).digest("hex");
-}
 
 /** A provider's opaque blocks mean nothing to anyone else, and the rest is Butler's own book-keeping. */
 function withoutInternals(shown: Step): Step {
@@ -35,7 +25,7 @@ export function taskRoutes(deps: ApiDeps): Route[] {
         summary: "Start a task, or answer the question that its session waits on",
         body: newTask,
         query: waitQuery,
-        headers: z.object({ "idempotency-key": z.string().min(1).max(255).optional() }),
+        headers: idempotencyHeader,
         statuses: [202, 200],
         returns: task,
       },
@@ -43,14 +33,13 @@ export function taskRoutes(deps: ApiDeps): Route[] {
         const { body, user, headers } = call;
         const limits = limitsFor(deps, user, body.limits);
         await Promise.all([checkModels(deps, { model: body.model }), deps.syncAssistants()]);
-        const key = headers["idempotency-key"];
         const taskId = await acceptTask(db, {
           ...body,
           userId: user.id,
           sessionId: body.sessionId === undefined ? undefined : parseId("session", body.sessionId),
           limits,
           maxUnfinished: settings.tasks.maxUnfinished,
-          idempotency: key === undefined ? undefined : { key, requestHash: hashOf(body) },
+          idempotency: idempotencyOf(headers["idempotency-key"], body),
         });
         log.info({ taskId }, "Task accepted");
         await Promise.all([dispatcher.startRuns(taskId), body.sessionId && dispatcher.wakeAgents(taskId)]);
@@ -63,7 +52,11 @@ export function taskRoutes(deps: ApiDeps): Route[] {
         method: "get",
         path: "/tasks",
         summary: "List tasks, newest first",
-        query: pageQuery(50, 200).extend({ status: taskStatus.optional(), sessionId: id.optional() }),
+        query: pageQuery(50, 200).extend({
+          status: taskStatus.optional(),
+          kind: task.shape.kind.optional(),
+          sessionId: id.optional(),
+        }),
         returns: pageOf(task),
       },
       async ({ user, query }) => {

@@ -27,20 +27,22 @@ export interface Submission {
 
 /** Returns the id of the task that deals with the message. */
 export function acceptTask(db: Db, submission: Submission): Promise<string> {
+  return db.transaction((tx) => acceptIn(tx, submission));
+}
+
+export async function acceptIn(tx: Queryable, submission: Submission): Promise<string> {
   const { userId, idempotency } = submission;
-  return db.transaction(async (tx) => {
-    const repeated = idempotency && (await claimKey(tx, userId, idempotency));
-    if (repeated) return repeated;
-    const taskId = await deliver(tx, submission);
-    if (idempotency) {
-      await tx.query("update idempotency_keys set task_id = $3 where user_id = $1 and key = $2", [
-        userId,
-        idempotency.key,
-        taskId,
-      ]);
-    }
-    return taskId;
-  });
+  const repeated = idempotency && (await claimKey(tx, userId, idempotency));
+  if (repeated) return repeated;
+  const taskId = await deliver(tx, submission);
+  if (idempotency) {
+    await tx.query("update idempotency_keys set task_id = $3 where user_id = $1 and key = $2", [
+      userId,
+      idempotency.key,
+      taskId,
+    ]);
+  }
+  return taskId;
 }
 
 /** The insert waits for a parallel request with the same key, and then finds that one's task. */

@@ -1,3 +1,5 @@
+import type { Form } from "../domain/council/forms";
+import type { Limits } from "../domain/limits";
 import type { EscalatingBrake, Result } from "../domain/refusals";
 import type { Roster } from "../domain/roster";
 import type { Routing } from "../domain/routing";
@@ -14,7 +16,11 @@ export interface Agent {
   /** What the tools of a root agent other than the Butler need to know. */
   context: unknown;
   parentId: string | null;
-  kind: "root" | "delegated" | "spawned";
+  kind: "root" | NewChild["kind"];
+  /** For a council's speaker: the model of its seat, and the form of its reply. */
+  speaking: { model: string; form: Form } | null;
+  interactive: boolean;
+  limits: Limits;
   assistant: string;
   /** The user's message, or the parent's instruction. */
   request: string;
@@ -30,21 +36,23 @@ export interface ReadyAgent extends Agent {
   routing: Routing;
 }
 
-export function getAgent(db: Queryable, agentId: string): Promise<Agent> {
-  return one<Agent>(
+export async function getAgent(db: Queryable, agentId: string): Promise<Agent> {
+  const { call, ...agent } = await one<Agent & { call: { arguments: Agent["speaking"] } | null }>(
     db,
-    `select a.id, a.task_id as "taskId", t.session_id as "sessionId", t.user_id as "userId", t.context,
+    `select a.id, a.task_id as "taskId", t.session_id as "sessionId", t.user_id as "userId", t.context, t.interactive, t.limits,
+       (select input from steps where agent_id = a.parent_id and step = a.call_step and a.kind = 'seat') as call,
        (select time_zone from users where id = t.user_id) as "timeZone",
        a.parent_id as "parentId", a.kind, a.assistant,
        coalesce(a.instruction, t.input) as request, a.created_at as "createdAt", t.model as "requestedModel", r.body as roster, t.routing
      from agent_spawn_records a join tasks t on t.id = a.task_id left join rosters r on r.hash = t.roster_hash where a.id = $1`,
     [agentId],
   );
+  return { ...agent, speaking: call?.arguments ?? null };
 }
 
 export interface NewChild {
   id: string;
-  kind: "delegated" | "spawned";
+  kind: "delegated" | "spawned" | "seat";
   assistant: string;
   instruction: string;
 }
@@ -82,6 +90,7 @@ export async function finishAgent(db: Queryable, turn: StepKey, answer: string):
 
 export interface ChildFailure {
   childId: string;
+  code: string;
   status: "failed" | "cancelled";
   report: string;
 }
@@ -89,14 +98,15 @@ export interface ChildFailure {
 export async function failChild(
   db: Db,
   parent: Fence,
-  { childId, status, report }: ChildFailure,
+  { childId, code, status, report }: ChildFailure,
 ): Promise<void> {
-  await db.query(`select end_child($4, row($5, $6, $7)::report) from enter(${FENCE})`, [
+  await db.query(`select end_child($4, row($5, $6, $7)::report, $8) from enter(${FENCE})`, [
     ...fenceValues(parent),
     childId,
     status,
     json(report),
     plain(report),
+    code,
   ]);
 }
 

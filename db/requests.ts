@@ -1,5 +1,6 @@
 /** What agents ask of people, and the answers. */
 import { ButlerError } from "../domain/errors";
+import type { JsonObject } from "../domain/model";
 import type { Answer, Task } from "../domain/tasks";
 import { taskIdOf } from "../domain/workflow";
 import { emit } from "./events";
@@ -19,11 +20,12 @@ export interface Request {
   /** `closed`: its run ended first. A replay asks again. */
   status: "pending" | "answered" | "expired" | "closed";
   answer: Given | null;
+  details: JsonObject | null;
   expiresAt: string;
   leftMs: number;
 }
 
-const REQUEST = `id, task_id as "taskId", agent_id as "agentId", kind, status, answer, expires_at as "expiresAt",
+const REQUEST = `id, task_id as "taskId", agent_id as "agentId", kind, status, answer, details, expires_at as "expiresAt",
   ceil(extract(epoch from expires_at - clock_timestamp()) * 1000) as "leftMs"`;
 
 export async function isInteractive(db: Queryable, taskId: string): Promise<boolean> {
@@ -35,7 +37,7 @@ export async function isInteractive(db: Queryable, taskId: string): Promise<bool
 export async function pursueRequest(
   tx: Queryable,
   key: StepKey,
-  ask: { kind: Kind; prompt: string; withinMs: number },
+  ask: { kind: Kind; prompt: string; details?: JsonObject; withinMs: number },
 ): Promise<Request> {
   const taskId = taskIdOf(key.agentId);
   const [known] = await tx.query<Request>(
@@ -47,15 +49,22 @@ export async function pursueRequest(
 
   const request = await one<Request>(
     tx,
-    `insert into requests (task_id, agent_id, step, kind, prompt, expires_at) values ($1, $2, $3, $4, $5, clock_timestamp() + $6 * interval '1 ms')
+    `insert into requests (task_id, agent_id, step, kind, prompt, details, expires_at)
+     values ($1, $2, $3, $4, $5, $7, clock_timestamp() + $6 * interval '1 ms')
      on conflict (agent_id, step) do update set status = 'pending', created_at = excluded.created_at, expires_at = excluded.expires_at
      returning ${REQUEST}`,
-    [taskId, key.agentId, key.step, ask.kind, json(ask.prompt), ask.withinMs],
+    [taskId, key.agentId, key.step, ask.kind, json(ask.prompt), ask.withinMs, json(ask.details ?? null)],
   );
   if (!known && ask.kind === "question") await addMessage(tx, taskId, "assistant", ask.prompt);
   await emit(tx, taskId, {
     type: "request.opened",
-    request: { id: request.id, kind: ask.kind, prompt: ask.prompt, expiresAt: request.expiresAt },
+    request: {
+      id: request.id,
+      kind: ask.kind,
+      prompt: ask.prompt,
+      details: ask.details ?? null,
+      expiresAt: request.expiresAt,
+    },
   });
   await tx.query("select refresh_waiting($1)", [taskId]);
   return request;
@@ -100,6 +109,16 @@ export function answerRequest(db: Db, taskId: string, { requestId, ...given }: A
         "invalid_request",
         `${field}: is needed to answer a request of kind ${request.kind}`,
       );
+    for (const [name, about] of [
+      ["direction", "direction"],
+      ["seats", "panel"],
+    ] as const) {
+      if (given[name] && request.details?.about !== about)
+        throw new ButlerError(
+          "invalid_request",
+          `${name}: only answers a council's request about its ${about}`,
+        );
+    }
     await close(tx, request, "answered", given);
   });
 }

@@ -13,8 +13,8 @@ const failure = (table: string): string =>
 const USAGE = `json_build_object('modelCalls', count(*), 'inputTokens', coalesce(sum(input_tokens), 0),
   'outputTokens', coalesce(sum(output_tokens), 0), 'cachedTokens', coalesce(sum(cached_tokens), 0), 'costUsd', coalesce(sum(cost_usd), 0))`;
 
-const TASK = `t.id, t.session_id as "sessionId", t.status, t.input, t.output, t.stopped_by as "stoppedBy", ${failure("t")} as error,
-  (select coalesce(json_agg(json_build_object('id', id, 'kind', kind, 'prompt', prompt, 'expiresAt', ${iso("expires_at")}) order by created_at), '[]')
+const TASK = `t.id, t.session_id as "sessionId", case t.agent when 'council' then 'council' else 'task' end as kind, t.status, t.input, t.output, t.stopped_by as "stoppedBy", ${failure("t")} as error,
+  (select coalesce(json_agg(json_build_object('id', id, 'kind', kind, 'prompt', prompt, 'details', details, 'expiresAt', ${iso("expires_at")}) order by created_at), '[]')
    from requests where task_id = t.id and status = 'pending') as pending,
   (select ${USAGE} from model_attempts where task_id = t.id) as usage,
   (select json_build_object('tokens', tokens, 'costUsd', cost_usd, 'activeMs', round(active_ms)) from task_budgets where task_id = t.id) as charged,
@@ -38,6 +38,7 @@ export async function ownsTask(db: Queryable, userId: string, taskId: string): P
 
 export interface TaskFilter extends PageQuery {
   status?: TaskStatus;
+  kind?: Task["kind"];
   sessionId?: string;
 }
 
@@ -46,8 +47,9 @@ export async function listTasks(db: Queryable, userId: string, filter: TaskFilte
   const rows = await db.query<TaskRow & { seq: number }>(
     `select t.seq, ${TASK} from tasks t
      where t.user_id = $1 and ($2::text is null or t.status = $2) and ($3::uuid is null or t.session_id = $3) and ($4::bigint is null or t.seq < $4)
+       and ($6::text is null or (t.agent = 'council') = ($6 = 'council'))
      order by t.seq desc limit $5`,
-    [userId, filter.status, filter.sessionId, filter.cursor, filter.limit + 1],
+    [userId, filter.status, filter.sessionId, filter.cursor, filter.limit + 1, filter.kind],
   );
   return toPage(rows, filter.limit);
 }

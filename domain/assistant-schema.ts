@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { STYLES } from "./assistants";
 import { modelName, scope } from "./routing";
-import { words } from "./tasks";
+import { words } from "./validation";
 
 export const assistantName = z
   .string()

@@ -1,5 +1,6 @@
 /** The events of `GET /tasks/:id/events`. Clients must ignore types that they do not know. */
 import { z } from "zod";
+import { council } from "./council/schema";
 import { brakeSchema } from "./limits";
 import { agentStatus, decision, failure, id, pendingRequest, step, timestamp } from "./tasks";
 
@@ -26,6 +27,7 @@ export const taskEvent = z
       requestId: id,
       status: z.enum(["answered", "expired"]),
     }),
+    common.extend({ type: z.literal("council.updated"), phase: council.shape.phase }),
     ofAgent.extend({
       type: z.literal("agent.started"),
       parentId: z.string().nullable(),

@@ -1,7 +1,9 @@
 /** What the journal holds, and the move that follows from a model's reply. */
+import type { z } from "zod";
 import type { Brake } from "./limits";
 import { ButlerError } from "./errors";
 import type { ModelReply, Opaque, Stop, ToolCall } from "./model";
+import { parseStructured } from "./structured";
 import { nestsTooDeep } from "./text";
 
 export interface Reply {
@@ -9,7 +11,7 @@ export interface Reply {
   toolCalls: ToolCall[];
   stop: Stop;
   opaque?: Opaque;
-  /** Why the provider discarded the reply. */
+  /** Why the provider discarded the reply, or why it is not the answer in the form that was asked for. */
   problem?: string;
   /** The budget that lowered the output cap at which the reply was cut. */
   cutBy?: Brake;
@@ -44,6 +46,11 @@ export function nextMove({ text, toolCalls, stop, problem, cutBy }: Reply): Move
       notice: `[error] Your last reply was malformed and nothing in it ran. ${problem ?? ""}`.trim(),
     };
   }
+  if (problem)
+    return {
+      kind: "again",
+      notice: `[error] Your last reply is not the JSON that was asked for. ${problem} Send it again, whole.`,
+    };
   if (text.trim() === "") {
     const what = stop === "truncated" ? "reached the output limit before any text" : "was empty";
     return { kind: "again", notice: `[error] Your last reply ${what}. Write your answer now.` };
@@ -55,7 +62,11 @@ export function nextMove({ text, toolCalls, stop, problem, cutBy }: Reply): Move
   };
 }
 
-const MAX_REPAIRS = 2;
+/** The form that an agent's answer must have, and how often it may be asked for again. */
+export interface Expectation {
+  schema?: z.ZodType;
+  maxRepairs: number;
+}
 
 const needsRepair = (reply: Reply): boolean => {
   const move = nextMove(reply);
@@ -63,7 +74,11 @@ const needsRepair = (reply: Reply): boolean => {
 };
 
 /** Throws for a reply that must stay out of the journal, where a replay would only find it again. */
-export function toJournalled(reply: ModelReply & Pick<Reply, "problem" | "cutBy">, earlier: Entry[]): Reply {
+export function toJournalled(
+  reply: ModelReply & Pick<Reply, "problem" | "cutBy">,
+  earlier: Entry[],
+  { schema, maxRepairs }: Expectation,
+): Reply {
   const { stop, usage, problem, cutBy } = reply;
   if (stop === "refused" && !reply.refusal?.trim()) {
     throw new ButlerError(
@@ -82,14 +97,24 @@ export function toJournalled(reply: ModelReply & Pick<Reply, "problem" | "cutBy"
     cutBy,
     contextTokens: usage ? usage.inputTokens + usage.outputTokens : undefined,
   };
+  if (schema && nextMove(journalled).kind === "answer") {
+    // Repair would close the brackets of a reply that was cut off, and make half of it look whole.
+    journalled.problem =
+      stop === "truncated" ? "It was cut off; be briefer." : parseStructured(journalled.text, schema).problem;
+  }
   const repairs = earlier
-    .slice(-MAX_REPAIRS)
+    .slice(-maxRepairs)
     .filter((entry) => entry.kind === "model" && needsRepair(entry.output));
-  if (repairs.length === MAX_REPAIRS && needsRepair(journalled) && !cutBy) {
+  if (repairs.length < maxRepairs || !needsRepair(journalled) || cutBy) return journalled;
+  const gave = `${maxRepairs + 1} times in a row`;
+  if (schema && journalled.text.trim() !== "") {
     throw new ButlerError(
-      "empty_answer",
-      `The model gave no usable reply ${MAX_REPAIRS + 1} times in a row. Replay the task, on another model if it happens again.`,
+      "malformed_answer",
+      `The model's answer did not fit its schema ${gave}. ${journalled.problem}`,
     );
   }
-  return journalled;
+  throw new ButlerError(
+    "empty_answer",
+    `The model gave no usable reply ${gave}. Replay the task, on another model if it happens again.`,
+  );
 }

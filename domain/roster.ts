@@ -1,6 +1,7 @@
 /** The agents of one task. They differ only in this data, and it is frozen when the task starts. */
 import { type Assistant, BUTLER, STYLES, type Tier } from "./assistants";
 import { type ControlTool, controlToolSpec } from "./control-tools";
+import { COUNCIL_PROMPTS } from "./council/forms";
 import type { ToolSpec } from "./model";
 
 export interface AgentDefinition {
@@ -40,7 +41,7 @@ Your last message is your whole report. Do the work yourself, and spawn a child 
 ${SHARED_RULES}${prompt && `\n\n${prompt}`}`;
 }
 
-export function buildRoster(assistants: Assistant[]): Roster {
+export function buildRoster(assistants: Assistant[], butlerTools: ToolSpec[]): Roster {
   const keys = assistants.map(({ name }) => name);
   const specs = (names: ControlTool[]): ToolSpec[] => names.map((name) => controlToolSpec(name, keys));
   return [
@@ -48,7 +49,7 @@ export function buildRoster(assistants: Assistant[]): Roster {
       key: BUTLER.name,
       tier: BUTLER.tier,
       system: butlerPrompt(assistants),
-      tools: specs(["delegate_to_assistant", ...TEAM_TOOLS, "ask_user"]),
+      tools: [...specs(["delegate_to_assistant", ...TEAM_TOOLS, "ask_user"]), ...butlerTools],
     },
     ...assistants.map((assistant) => ({
       key: assistant.name,
@@ -67,6 +68,13 @@ export const PROBE: AgentDefinition = {
   system: "You are the probe of a connection. Reply with the one word OK, and call no tool.",
   tools: [controlToolSpec("wait_for_agents", [])],
 };
+
+export const COUNCIL_ROSTER: Roster = Object.entries(COUNCIL_PROMPTS).map(([key, system]) => ({
+  key,
+  tier: "strong",
+  system,
+  tools: [],
+}));
 
 export function getDefinition(roster: Roster, key: string): AgentDefinition {
   const definition = roster.find((agent) => agent.key === key);

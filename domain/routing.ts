@@ -42,7 +42,7 @@ export type StoredRoute = z.infer<typeof storedRoute>;
 export interface Route {
   /** The first is the choice; the others take over while it is down. */
   models: [string, ...string[]];
-  rule: "request" | "BUTLER_MODEL" | "user_route" | "system_route" | "assistant" | "default";
+  rule: "request" | "BUTLER_MODEL" | "user_route" | "system_route" | "assistant" | "seat" | "default";
 }
 
 /** By assistant. */

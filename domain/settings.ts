@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { cliProvider } from "./cli-provider";
+import { councilSettings } from "./council/settings";
 import { duration, interval } from "./duration";
 import { ButlerError } from "./errors";
 import { DEFAULT_LIMITS, someLimits } from "./limits";
@@ -56,6 +57,7 @@ const file = z.strictObject({
       replayEvery: duration.prefault("1s"),
     })
     .prefault({}),
+  council: councilSettings.prefault({}),
   watchdog: watchdogSettings.prefault({}),
   prices: z.record(modelName, price).default({}),
   temporal: z

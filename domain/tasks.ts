@@ -1,14 +1,13 @@
 /** Tasks and sessions as the REST API takes and shows them. */
 import { z } from "zod";
+import { directionChange, seatRequests } from "./council/schema";
 import { brakeSchema, someLimits } from "./limits";
 import { modelName } from "./routing";
 import { MAX_JSON_DEPTH, nestsTooDeep } from "./text";
+import { words } from "./validation";
 
 export const id = z.guid().toLowerCase();
 export const timestamp = z.iso.datetime();
-export const words = z
-  .string({ error: ({ input }) => (input === undefined ? "is required" : "must be a string") })
-  .regex(/\S/, "must not be empty");
 
 export const taskStatus = z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]);
 export type TaskStatus = z.infer<typeof taskStatus>;
@@ -34,7 +33,13 @@ export const newTask = z
 export type NewTask = z.input<typeof newTask>;
 
 export const answer = z
-  .strictObject({ requestId: z.string(), text: words.optional(), approved: z.boolean().optional() })
+  .strictObject({
+    requestId: z.string(),
+    text: words.optional(),
+    approved: z.boolean().optional(),
+    direction: directionChange.optional().describe("Corrects a council's direction."),
+    seats: seatRequests.optional().describe("Replaces a council's panel."),
+  })
   .meta({ id: "Answer" });
 export type Answer = z.infer<typeof answer>;
 
@@ -54,6 +59,7 @@ export const pendingRequest = z.object({
   id,
   kind: z.enum(["question", "approval"]),
   prompt: z.string(),
+  details: z.record(z.string(), z.unknown()).nullable().describe("What an approval is about, for a program."),
   expiresAt: timestamp,
 });
 
@@ -71,6 +77,7 @@ export const task = z
   .object({
     id,
     sessionId: id,
+    kind: z.enum(["task", "council"]),
     status: taskStatus,
     input: z.string(),
     output: z.string().nullable(),

@@ -1,6 +1,10 @@
 import { z } from "zod";
 import { preview } from "./text";
 
+export const words = z
+  .string({ error: ({ input }) => (input === undefined ? "is required" : "must be a string") })
+  .regex(/\S/, "must not be empty");
+
 export const httpUrl = z.url({ protocol: /^https?$/, error: "must be an http or https URL" });
 
 function isTimeZone(timeZone: string): boolean {

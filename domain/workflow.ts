@@ -1,6 +1,9 @@
 /** What workflows, activities and Temporal clients agree on. It is bundled into workflows, so it imports nothing. */
 
 export const TASK_WORKFLOW = "taskWorkflow";
+export const COUNCIL_WORKFLOW = "councilWorkflow";
+/** The root agent of a council. It is code, and calls no model itself. */
+export const COUNCIL = "council";
 export const WATCHDOG_WORKFLOW = "watchdogWorkflow";
 export const WAKE_SIGNAL = "wake";
 export const SEARCH_ATTRIBUTES = {
@@ -45,6 +48,11 @@ export type Turn = { done: true; answer?: string } | { done: false; actions: Act
 /** A step that waits is checked again at each wake-up, and after `timeoutMs` at the latest. */
 export type WaitState = { done: true } | { done: false; timeoutMs?: number };
 
+/** `children` are all that have yet to speak, started or not. */
+export type CouncilState =
+  | { done: true; answer?: string }
+  | { done: false; phase: string; children: ChildStart[]; timeoutMs?: number };
+
 export interface Failure {
   code: string;
   message: string;
@@ -82,6 +90,7 @@ const OWN_FAILURES = new Set([
   "cancelled",
   "terminated",
   "stuck",
+  "malformed_answer",
 ]);
 
 /**

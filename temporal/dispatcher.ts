@@ -14,6 +14,8 @@ import { clip, plain, preview } from "../domain/text";
 import {
   type AgentRef,
   type AgentStart,
+  COUNCIL,
+  COUNCIL_WORKFLOW,
   SEARCH_ATTRIBUTES,
   TASK_WORKFLOW,
   WAKE_SIGNAL,
@@ -87,7 +89,11 @@ export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps)
   async function start(run: UnstartedRun): Promise<string> {
     const options = optionsFor(run);
     try {
-      return (await soon(() => client.workflow.start(TASK_WORKFLOW, options))).firstExecutionRunId;
+      return (
+        await soon(() =>
+          client.workflow.start(run.assistant === COUNCIL ? COUNCIL_WORKFLOW : TASK_WORKFLOW, options),
+        )
+      ).firstExecutionRunId;
     } catch (error) {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
     }

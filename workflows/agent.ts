@@ -1,6 +1,12 @@
 /** The one loop of the Butler and of every assistant. */
 import { CancellationScope, condition } from "@temporalio/workflow";
-import type { Action, AgentStart, StepRef, WaitState } from "../domain/workflow";
+import {
+  type Action,
+  type AgentStart,
+  needsOperator,
+  type StepRef,
+  type WaitState,
+} from "../domain/workflow";
 import { activities } from "./activities";
 import { Team } from "./team";
 
@@ -8,10 +14,18 @@ import { Team } from "./team";
 const GRACE_MS = 3000;
 
 /** Returns a preview of the answer. */
-export async function runAgent(agent: AgentStart): Promise<string | undefined> {
-  const team = new Team(agent);
+export function runAgent(agent: AgentStart): Promise<string | undefined> {
+  const team = new Team(agent, needsOperator);
+  return supervise(team, () => takeTurns(agent, team));
+}
+
+/** However `lead` ends, no child outlives it. */
+export async function supervise(
+  team: Team,
+  lead: () => Promise<string | undefined>,
+): Promise<string | undefined> {
   const work = new CancellationScope();
-  const turns = work.run(() => takeTurns(agent, team));
+  const turns = work.run(lead);
   try {
     await Promise.race([turns, condition(() => team.fatal !== undefined)]);
     await (team.fatal ? condition(() => team.isIdle, GRACE_MS) : condition(() => team.isIdle));

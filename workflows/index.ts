@@ -2,16 +2,25 @@ import { CancellationScope } from "@temporalio/workflow";
 import type { AgentStart } from "../domain/workflow";
 import { activities } from "./activities";
 import { runAgent } from "./agent";
+import { runCouncil } from "./council";
 import { describeFailure, toTemporalFailure } from "./failures";
 
-/** The Butler's last turn completes the task's row, so only the other endings are left to close here. */
-export async function taskWorkflow(butler: AgentStart): Promise<string | undefined> {
+export function taskWorkflow(butler: AgentStart): Promise<string | undefined> {
+  return runTask(butler, runAgent);
+}
+
+export function councilWorkflow(council: AgentStart): Promise<string | undefined> {
+  return runTask(council, runCouncil);
+}
+
+/** The last step completes the task's row, so only the other endings are left to close here. */
+async function runTask(root: AgentStart, run: typeof runAgent): Promise<string | undefined> {
   try {
-    return await runAgent(butler);
+    return await run(root);
   } catch (error) {
     // A cancelled scope starts no activities, yet the row must close.
     await CancellationScope.nonCancellable(() =>
-      activities("close the task").closeTask(butler, describeFailure(error)),
+      activities("close the task").closeTask(root, describeFailure(error)),
     );
     throw toTemporalFailure(error);
   }

@@ -12,7 +12,6 @@ import {
 import {
   type AgentStart,
   type ChildStart,
-  needsOperator,
   SEARCH_ATTRIBUTES,
   WAKE_SIGNAL,
   workflowIdOf,
@@ -20,17 +19,26 @@ import {
 import { activities } from "./activities";
 import { describeFailure } from "./failures";
 
+function waitFor(isTrue: () => boolean, timeoutMs?: number): Promise<unknown> {
+  return timeoutMs === undefined ? condition(isTrue) : condition(isTrue, Math.max(timeoutMs, 1));
+}
+
 /** One agent's children, and whatever else can wake it. */
 export class Team {
   private readonly running = new Set<ChildStart>();
   private wakeUps = 0;
+  private signals = 0;
   private activity = "";
   /** The first failure of a child that must fail the whole task. */
   fatal: { error: unknown } | undefined;
 
-  constructor(private readonly agent: AgentStart) {
+  constructor(
+    private readonly agent: AgentStart,
+    private readonly isFatal: (code: string) => boolean,
+  ) {
     setHandler(defineSignal(WAKE_SIGNAL), () => {
       this.wakeUps++;
+      this.signals++;
     });
   }
 
@@ -65,9 +73,14 @@ export class Team {
   /** Returns a function that waits for the first wake-up from now on, so that none is missed during a check. */
   listen(): (timeoutMs?: number) => Promise<unknown> {
     const seen = this.wakeUps;
-    const isWoken = (): boolean => this.wakeUps > seen;
-    return (timeoutMs) =>
-      timeoutMs === undefined ? condition(isWoken) : condition(isWoken, Math.max(timeoutMs, 1));
+    return (timeoutMs) => waitFor(() => this.wakeUps > seen, timeoutMs);
+  }
+
+  /** As `listen`, but of the children's ends only the last one wakes. */
+  listenForTurn(): (hasChildren: boolean, timeoutMs?: number) => Promise<unknown> {
+    const seen = this.signals;
+    return (hasChildren, timeoutMs) =>
+      waitFor(() => this.signals > seen || (hasChildren && this.isIdle), timeoutMs);
   }
 
   private async runAndReport({ agentId, assistant, summary }: ChildStart): Promise<void> {
@@ -90,7 +103,7 @@ export class Team {
       const failure = describeFailure(error);
       if (failure.code === "stale_run")
         throw ApplicationFailure.nonRetryable("An assistant's workflow was reset in Temporal.", "reset");
-      if (needsOperator(failure.code)) throw error;
+      if (this.isFatal(failure.code)) throw error;
       await activities(`${assistant}: report its failure`).reportFailedChild(this.agent, start, failure);
     }
   }

@@ -9,6 +9,7 @@ import type { Deps } from "../deps";
 export interface ToolContext {
   deps: Deps;
   agent: ReadyAgent;
+  step: number;
   /** The same for every try of one call, and for no other call. */
   idempotencyKey: string;
   signal: AbortSignal;

@@ -151,7 +151,7 @@ create table agent_spawn_records (
   parent_id text references agent_spawn_records,
   -- The parent's tool call that started it.
   call_step int,
-  kind text not null check (kind in ('root', 'delegated', 'spawned')),
+  kind text not null check (kind in ('root', 'delegated', 'spawned', 'seat')),
   assistant text not null,
   depth int not null check (depth between 0 and 5),
   instruction json,
@@ -167,6 +167,7 @@ create table agent_spawn_records (
   -- False for an agent that was only closed with its run: a replay starts that one again.
   finished boolean not null default false,
   report json,
+  failure_code text,
   temporal_run_id text,
   created_at timestamptz not null default clock_timestamp(),
   -- When it last went on after a wait.
@@ -282,6 +283,7 @@ create table requests (
   step int not null,
   kind text not null check (kind in ('question', 'approval')),
   prompt json not null,
+  details json,
   status text not null default 'pending' check (status in ('pending', 'answered', 'expired', 'closed')),
   answer json,
   created_at timestamptz not null default clock_timestamp(),

@@ -57,19 +57,22 @@ begin
     update task_budgets set agents = agents + 1 where task_id = a.task_id and agents < max_agents;
     if not found then raise sqlstate 'BT100'; end if;
 
-    insert into agent_spawn_records (id, task_id, parent_id, call_step, kind, assistant, depth, instruction, status, max_ping_pong_turns)
-    values (c.id, a.task_id, a.id, p_step, c.kind, c.assistant, a.depth + 1, c.instruction, 'running',
+    insert into agent_spawn_records (id, task_id, parent_id, call_step, kind, assistant, depth, instruction, status, waits_for, max_ping_pong_turns)
+    values (c.id, a.task_id, a.id, p_step, c.kind, c.assistant, a.depth + 1, c.instruction,
+            case c.kind when 'seat' then 'waiting' else 'running' end, case c.kind when 'seat' then 'slot' end,
             case c.kind when 'spawned' then b.max_ping_pong else 0 end);
     insert into delegation_rounds (agent_id, session_id, task_id, assistant, round, max_rounds, instruction)
     select c.id, session_id, id, c.assistant, v_round, b.max_rounds, c.plain_instruction
     from tasks where id = a.task_id and c.kind = 'delegated';
     perform decide(a, p_step, true, case c.kind
-      when 'delegated' then array['depth', 'rounds', 'agents', 'concurrency'] else array['depth', 'agents', 'concurrency'] end);
+      when 'delegated' then array['depth', 'rounds', 'agents', 'concurrency']
+      when 'spawned' then array['depth', 'agents', 'concurrency'] else array['depth', 'agents'] end);
     perform announce_agent(c.id);
 
     -- Last, because all of a user's tasks queue on this row until the commit.
+    -- A council's seat is not refused for want of a slot: it waits for one before it speaks.
     v_brake := 'concurrency';
-    if not take_slot(a.task_id) then raise sqlstate 'BT100'; end if;
+    if not (case c.kind when 'seat' then b.max_concurrent > 0 else take_slot(a.task_id) end) then raise sqlstate 'BT100'; end if;
     return null;
   exception when sqlstate 'BT100' then
     perform refuse_step(a, p_step, v_brake);
@@ -168,15 +171,16 @@ end $$;
 create type report as (status text, body json, plain_body text);
 
 -- Ends a child and delivers its report in one transaction, so that the report always arrives.
-create function end_child(p_child text, r report) returns void language plpgsql as $$
+create function end_child(p_child text, r report, p_failure_code text default null) returns void language plpgsql as $$
 declare
   c agent_spawn_records;
 begin
-  update agent_spawn_records set report = r.body where id = p_child and status in ('running', 'waiting') returning * into c;
+  update agent_spawn_records set report = r.body, failure_code = p_failure_code
+  where id = p_child and status in ('running', 'waiting') returning * into c;
   if not found then
     return;
   end if;
-  if c.kind = 'delegated' then
+  if c.kind <> 'spawned' then
     update delegation_rounds set reply = r.plain_body where agent_id = c.id;
     perform close_step(c.parent_id, c.call_step, json_build_object('text', r.body, 'isError', r.status <> 'completed'));
   else

@@ -23,10 +23,12 @@ async function ownThings(owner) {
   const task = await owner.run("OWNED");
   const route = await owner.post("/routes", { tier: "cheap", model: "openai/OWNED" });
   await owner.post("/assistants", { name: "private", description: "OWNED" });
+  const council = await owner.post("/councils?wait=30", { topic: "OWNED", limits: { maxAgents: 0 } });
   return {
     task,
     ids: {
       tasks: task.id,
+      councils: council.id,
       sessions: task.sessionId,
       routes: route.id,
       assistants: "private",

@@ -1,0 +1,31 @@
+import { openCouncil } from "../../db/councils";
+import { newCouncil } from "../../domain/council/schema";
+import { councilLimits, toCharter } from "../../domain/council/settings";
+import type { Limits } from "../../domain/limits";
+import { builtIn, ToolError } from "./tool";
+
+export const conveneCouncil = builtIn({
+  name: "convene_council",
+  description:
+    "Starts a council: several models argue and vote on a weighty question, and write a document. It costs far more than an answer, so use it only if the user asks for one. It runs in a session of its own, and you get its id at once. Once for each task.",
+  input: newCouncil.pick({ topic: true, stakes: true, deliverable: true, mode: true }).strip(),
+  async run(input, { deps: { db, settings, dispatcher }, agent, step }) {
+    // Where the request or an admin lowered a limit for this task, its council must not be a way round.
+    const lowered = (Object.entries(agent.limits) as [keyof Limits, number][]).filter(
+      ([name, value]) => value < settings.limits[name],
+    );
+    const own = councilLimits(settings);
+    const id = await openCouncil(db, {
+      userId: agent.userId,
+      charter: toCharter(newCouncil.parse({ ...input, interactive: agent.interactive }), settings.council),
+      limits: {
+        ...own,
+        ...Object.fromEntries(lowered.map(([name, value]) => [name, Math.min(value, own[name])])),
+      },
+      by: { taskId: agent.taskId, step },
+    });
+    if (!id) throw new ToolError("This task has already convened a council.");
+    await dispatcher.startRuns(id);
+    return JSON.stringify({ council: id });
+  },
+});

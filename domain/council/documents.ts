@@ -1,0 +1,134 @@
+/** Minutes and resolutions are written by code, so every point of a score traces to the words that were said. */
+import type { Brake } from "../limits";
+import { preview } from "../text";
+import { type Label, labelsFor } from "./labels";
+import type { Council } from "./schema";
+
+type View = Omit<Council, "id">;
+type ScoredItem = View["items"][number];
+type Say = (label: Label) => string;
+
+/** What a model wrote can't pass for a heading or a verdict of ours. */
+const quote = (text: string): string => text.trim().replace(/^/gm, "> ");
+const line = (text: string): string => preview(text, 300).replace(/[\\`*_[\]<>#|]/g, "\\$&");
+/** Cut, not rounded, so that a score under its threshold never reads as reaching it. */
+const figure = (score: number): number => Math.floor(score * 100 + 1e-9) / 100;
+const join = (parts: (string | false | null | undefined)[]): string =>
+  `${parts.filter(Boolean).join("\n\n")}\n`;
+
+function verdictLine({ outcome, score, threshold }: View, say: Say, stoppedBy: Brake | undefined): string {
+  const stopped = stoppedBy ? ` · ${say("stopped")}: \`${stoppedBy}\`` : "";
+  return `**${say(outcome ?? "no_consensus")}** · ${say("score")} ${score === null ? "–" : figure(score)} (${say("needed")} ${threshold})${stopped}`;
+}
+
+function objectionsOf(objections: ScoredItem["objections"], say: Say): string[] {
+  return objections.map(
+    ({ id, seat, severity, resolution, text }) =>
+      `**${id}** · ${line(seat)} · ${say(severity)} · ${say(resolution ?? "unresolved")}\n\n${quote(text)}`,
+  );
+}
+
+function ballotsOf(votes: ScoredItem["rounds"][number]["votes"], say: Say): string[] {
+  return votes.map(
+    ({ seat, vote, selfScore, weight, text }) =>
+      `**${line(seat)}** · ${say(vote)} · ${selfScore}${weight === 1 ? "" : ` · ${say("weight")} ${weight}`}\n\n${quote(text)}`,
+  );
+}
+
+function minutesOf(item: ScoredItem, index: number, say: Say): string[] {
+  return [
+    `## ${index + 1}. ${line(item.title)}`,
+    ...item.rounds.flatMap(({ proposal, rationale, speeches, votes }, round) => [
+      `### ${say("round")} ${round + 1}`,
+      `**${say("proposal")}**\n\n${quote(proposal)}`,
+      `**${say("rationale")}**\n\n${quote(rationale)}`,
+      ...speeches.map(({ seat, kind, text }) => `**${line(seat)}** · ${say(kind)}\n\n${quote(text)}`),
+      ...(votes.length > 0 ? [`#### ${say("ballots")}`, ...ballotsOf(votes, say)] : []),
+    ]),
+    ...(item.objections.length > 0
+      ? [`### ${say("objections")}`, ...objectionsOf(item.objections, say)]
+      : []),
+    item.score === undefined ? say("notVoted") : item.objections.length === 0 ? say("noObjection") : "",
+  ];
+}
+
+function resolutionOf(item: ScoredItem, index: number, floor: number, say: Say): string[] {
+  const heading = `## ${index + 1}. ${line(item.title)}`;
+  const round = item.rounds.findLast(({ votes }) => votes.length > 0);
+  if (!round || item.score === undefined) return [heading, say("notVoted")];
+  const causeOf = ({ vote, objection }: { vote?: number; objection?: number }): string =>
+    vote === undefined
+      ? `${say("objections")} ${item.objections[objection ?? 0]?.id}`
+      : `${line(round.votes[vote]?.seat ?? "")} · ${say("against")}`;
+  const tally = round.votes
+    .map(({ seat, vote, selfScore }) => `${line(seat)} ${say(vote)} ${selfScore}`)
+    .join(", ");
+  const dissent = [
+    ...ballotsOf(
+      round.votes.filter(({ vote }) => vote === "against"),
+      say,
+    ),
+    ...objectionsOf(
+      item.objections.filter(({ resolution }) => resolution === null),
+      say,
+    ),
+  ];
+  return [
+    heading,
+    `**${say(item.ruling ?? (item.passed ? "passed" : "notPassed"))}** · ${say(item.kind)} · ${say("score")} ${figure(item.score)} (${say("needed")} ${floor})`,
+    item.rulingNote ? quote(item.rulingNote) : "",
+    quote(round.proposal),
+    [
+      `- ${figure(item.mean ?? 0)}: ${say("mean")} (${tally})`,
+      ...(item.deductions ?? []).map((deduction) => `- −${deduction.points}: ${causeOf(deduction)}`),
+    ].join("\n"),
+    ...(dissent.length > 0 ? [`### ${say("dissent")}`, ...dissent] : []),
+  ];
+}
+
+export interface Closing {
+  topic: string;
+  /** The host's. Without it, the deliverable is the proposals that passed. */
+  deliverable?: string;
+  stoppedBy?: Brake;
+}
+
+export function writeDocuments(
+  view: View,
+  { topic, deliverable, stoppedBy }: Closing,
+): { documents: Record<string, string>; output: string } {
+  const { direction, seats, items } = view;
+  const say = labelsFor(direction?.language ?? "en");
+  const title = line(direction?.topic ?? topic);
+  const verdict = verdictLine(view, say, stoppedBy);
+  const panel = seats.map(({ role, model, opposition, status }) =>
+    [`- ${line(role)}`, line(model), opposition && say("opposition"), status !== "seated" && say(status)]
+      .filter(Boolean)
+      .join(" · "),
+  );
+  const passed = items
+    .filter((item) => item.passed)
+    .map(
+      (item) =>
+        `## ${line(item.title)}\n\n${quote(item.rounds.findLast(({ votes }) => votes.length > 0)?.proposal ?? "")}`,
+    );
+  const output = join([verdict, ...(deliverable ? [deliverable] : [`# ${title}`, ...passed])]);
+  return {
+    output,
+    documents: {
+      "minutes.md": join([
+        `# ${say("minutes")}: ${title}`,
+        verdict,
+        direction && `**${say("scope")}**\n\n${quote(direction.scope)}`,
+        panel.length > 0 && `## ${say("seats")}\n\n${panel.join("\n")}`,
+        ...items.flatMap((item, index) => minutesOf(item, index, say)),
+      ]),
+      "resolutions.md": join([
+        `# ${say("resolutions")}: ${title}`,
+        verdict,
+        ...items.flatMap((item, index) => resolutionOf(item, index, view.floor, say)),
+      ]),
+      [direction?.isSoftware ? "SRS.md" : "deliverable.md"]: output,
+    },
+  };
+}
