@@ -13,10 +13,10 @@ import {
 import { FORMS } from "../domain/council/forms";
 import { formatDuration } from "../domain/duration";
 import { ButlerError } from "../domain/errors";
-import { type Expectation, toJournalled } from "../domain/journal";
+import { type Expectation, toJournalled, toSummary } from "../domain/journal";
 import { ModelError } from "../domain/model";
 import { type Choice, getChoice } from "../domain/routing";
-import { estimateInputTokens } from "../domain/transcript";
+import { compileOutputSchema } from "../domain/output-schema";
 import { taskIdOf } from "../domain/workflow";
 import { pollDelayMs, tryAgain } from "./boundary";
 import type { Deps } from "./deps";
@@ -33,12 +33,12 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
   const state = await getLivingState(deps, agent, held);
   const choice = getChoice(agent.routing, agent.assistant, state.failures);
   const { model, rule } = choice;
-  const [adapter, { request, input, entries }] = await Promise.all([
+  const [adapter, { request, inputTokens, input, entries, compaction, canShrink }] = await Promise.all([
     providers.adapterFor(model),
-    loadPrompt(deps, agent, held, state.withoutOpaque),
+    loadPrompt(deps, agent, held, { ...state, model }),
   ]);
 
-  const quote = quoteFor(model, estimateInputTokens(request, entries), settings.prices);
+  const quote = quoteFor(model, inputTokens, settings.prices);
   const reservation = await reserveAttempt(db, held, quote);
   if (reservation.verdict === "refused") return recordStop(db, held, reservation.brake);
   if (reservation.verdict === "wait") {
@@ -59,7 +59,7 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
     signal: held.signal,
     stallTimeoutMs: settings.tasks.stallAfter,
     onText(text) {
-      if (agent.kind === "root") stream.write(text);
+      if (agent.kind === "root" && !compaction) stream.write(text);
       showProgress();
     },
   });
@@ -71,7 +71,9 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
     const cutBy = (result.stop === "truncated" && reservation.brake) || undefined;
     await recordReply(db, held, {
       input,
-      reply: toJournalled({ ...result, cutBy }, entries, expectationOf(agent)),
+      reply: compaction
+        ? toSummary(result, compaction)
+        : toJournalled({ ...result, cutBy }, entries, expectationOf(agent)),
       model,
       rule,
       bill,
@@ -81,12 +83,15 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
     // A call that we cut off looks like a broken connection, but the provider is not to blame.
     await settleAttempt(db, held, { ...bill, outcome: held.signal.aborted ? "aborted" : code });
     held.signal.throwIfAborted();
-    throw error instanceof ModelError ? await planRetry(deps, held, { ...state, ...choice }, error) : error;
+    throw error instanceof ModelError
+      ? await planRetry(deps, held, { ...state, ...choice, canShrink }, error)
+      : error;
   }
 }
 
-function expectationOf({ speaking }: ReadyAgent): Expectation {
-  return speaking ? { schema: FORMS[speaking.form].reply, maxRepairs: 1 } : { maxRepairs: 2 };
+function expectationOf({ speaking, outputSchema }: ReadyAgent): Expectation {
+  if (speaking) return { schema: FORMS[speaking.form].reply, maxRepairs: 1 };
+  return { schema: outputSchema ? compileOutputSchema(outputSchema) : undefined, maxRepairs: 2 };
 }
 
 /** Throws if the step has lost its worker too often. */
@@ -118,7 +123,7 @@ function progressReporter({ db, settings: { watchdog } }: Deps, held: Held): () 
 async function planRetry(
   { db, settings, log }: Deps,
   held: Held,
-  state: StepState & Choice,
+  state: StepState & Choice & { canShrink: boolean },
   error: ModelError,
 ): Promise<Error> {
   const { code, message, details } = error;
@@ -127,9 +132,10 @@ async function planRetry(
     "A model call failed",
   );
   if (code === "stale_thinking" && state.withoutOpaque) return new ButlerError("invalid_request", message);
-  if (code !== "stale_thinking" && code !== "provider_unavailable") return error;
+  const isMendable = code === "stale_thinking" || (code === "context_overflow" && state.canShrink);
+  if (!isMendable && code !== "provider_unavailable") return error;
 
-  if (code === "stale_thinking" || state.hasFallback) {
+  if (isMendable || state.hasFallback) {
     await recordRetry(db, held, error);
     return tryAgain(code, message, 1);
   }

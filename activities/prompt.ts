@@ -2,27 +2,41 @@
 import { type Agent, getAgent, type ReadyAgent } from "../db/agents";
 import { listAssistants } from "../db/assistants";
 import type { Fence, StepKey } from "../db/fence";
+import { describeFiles } from "../db/files";
 import { readMail } from "../db/mail";
+import { listMemories } from "../db/memories";
 import { readRoutingInputs } from "../db/routes";
 import { freeze, hasUsedRealModel } from "../db/rosters";
 import { readEarlierRounds } from "../db/rounds";
 import { readConversation } from "../db/sessions";
-import { readJournal } from "../db/steps";
+import { readJournal, type StepState } from "../db/steps";
+import { BUTLER } from "../domain/assistants";
+import {
+  canCompact,
+  compactionLimit,
+  compactionRequest,
+  firstKeptStep,
+  shouldCompact,
+} from "../domain/compaction";
 import { ButlerError } from "../domain/errors";
-import type { Entry } from "../domain/journal";
+import { MAX_SHOWN_MEMORIES, renderMemories } from "../domain/memory";
+import type { Entry, Reply } from "../domain/journal";
 import type { ModelRequest } from "../domain/model";
 import { buildRoster, COUNCIL_ROSTER, getDefinition, PROBE, type Roster } from "../domain/roster";
 import { chooseRouting, DEMO_MODEL, type Routing } from "../domain/routing";
-import { buildTranscript, newInput, openingMessage } from "../domain/transcript";
+import { estimateTokens } from "../domain/text";
+import { buildTranscript, estimateInputTokens, newInput, openingMessage } from "../domain/transcript";
 import { COUNCIL } from "../domain/workflow";
 import type { Deps } from "./deps";
-import { conveneCouncil } from "./tools/convene";
+import { contextWindowOf } from "./models/prices";
 import { findMonitor } from "./tools/monitor";
 
-async function chooseRoster({ db }: Deps, { assistant, userId }: Agent): Promise<Roster> {
+async function chooseRoster({ db, toolbox, settings }: Deps, { assistant, userId }: Agent): Promise<Roster> {
   if (assistant === COUNCIL) return COUNCIL_ROSTER;
   const alone = assistant === PROBE.key ? PROBE : findMonitor(assistant);
-  return alone ? [alone] : buildRoster(await listAssistants(db, userId), [conveneCouncil.spec]);
+  return alone
+    ? [alone]
+    : buildRoster(await listAssistants(db, userId), await toolbox.list(), settings.web.search);
 }
 
 /** A seat speaks on its own model, unless one is forced on every agent. */
@@ -63,33 +77,94 @@ export async function loadAgent(deps: Deps, fence: Fence): Promise<ReadyAgent> {
   return loadAgent(deps, fence);
 }
 
+type Request = Pick<ModelRequest, "system" | "tools" | "messages" | "webSearch">;
+
 export interface Prompt {
-  request: Pick<ModelRequest, "system" | "tools" | "messages">;
+  request: Request;
+  inputTokens: number;
   /** What is new to the agent in this step. */
   input: string[];
   entries: Entry[];
+  /** Set if `request` asks for a summary, and not for the agent's next turn. */
+  compaction?: Reply["compaction"];
+  /** Whether a shorter request could be made if the provider finds this one too long. */
+  canShrink: boolean;
+}
+
+/** Only the Butler is told these. */
+async function readNotes({ db }: Deps, agent: ReadyAgent): Promise<string[]> {
+  if (agent.assistant !== BUTLER.name) return [];
+  const [memories, files] = await Promise.all([
+    listMemories(db, agent.userId, MAX_SHOWN_MEMORIES),
+    describeFiles(db, agent.sessionId),
+  ]);
+  return [
+    memories.length > 0 ? `[What you remember about the user]\n${renderMemories(memories)}` : "",
+    files,
+    agent.outputSchema
+      ? `[A program reads your last message. Make it JSON alone, by this schema]\n${JSON.stringify(agent.outputSchema)}`
+      : "",
+  ];
 }
 
 export async function loadPrompt(
-  { db }: Deps,
+  deps: Deps,
   agent: ReadyAgent,
   key: StepKey,
-  withoutOpaque: boolean,
+  { model, withoutOpaque, overflows }: StepState & { model: string },
 ): Promise<Prompt> {
-  const [earlier, entries, mail] = await Promise.all([
-    agent.kind === "root" ? readConversation(db, agent.taskId) : readEarlierRounds(db, agent.id),
-    readJournal(db, agent.id, 1, key.step - 1),
+  const { db, settings } = deps;
+  const { step } = key;
+  const [earlier, entries, mail, notes] = await Promise.all([
+    agent.kind === "root"
+      ? readConversation(db, agent.taskId)
+      : agent.kind === "delegated"
+        ? readEarlierRounds(db, agent.id)
+        : [],
+    step > 1 ? readJournal(db, agent.id, 1, step - 1) : [],
     readMail(db, key),
+    step === 1 ? readNotes(deps, agent) : [],
   ]);
   const input = newInput(
     entries,
-    openingMessage(agent.request, new Date(agent.createdAt), agent.timeZone),
+    openingMessage(agent.request, new Date(agent.createdAt), agent.timeZone, notes),
     mail,
   );
-  const { system, tools } = getDefinition(agent.roster, agent.assistant);
-  return {
-    request: { system, tools, messages: buildTranscript({ earlier, entries, input, withoutOpaque }) },
+  const { system, tools, webSearch } = getDefinition(agent.roster, agent.assistant);
+  const request = {
+    system,
+    tools,
+    webSearch,
+    messages: buildTranscript({ earlier, entries, step, input, withoutOpaque }),
+  };
+  const inputTokens = estimateInputTokens(request, entries);
+
+  const fullness = {
+    inputTokens,
+    openingTokens: estimateTokens(agent.request),
+    earlierMessages: earlier.length,
+    entries,
+    overflows,
+  };
+  const limit = compactionLimit(settings.tasks.compactAt, contextWindowOf(model, settings.prices));
+  const prompt = {
+    request,
+    inputTokens,
     input,
     entries,
+    canShrink: canCompact({ ...fullness, overflows: overflows + 1 }),
+  };
+  if (!shouldCompact(fullness, limit)) return prompt;
+
+  const room = overflows > 0 ? Math.min(limit, inputTokens) / 2 ** overflows : limit;
+  const summarise = compactionRequest(
+    request.messages.slice(0, request.messages.length - input.length),
+    room,
+  );
+  return {
+    ...prompt,
+    request: summarise,
+    inputTokens: estimateInputTokens(summarise, []),
+    compaction: { keepFrom: firstKeptStep(entries, step, room) },
   };
 }

@@ -1,4 +1,5 @@
 /** An agent's turn: its model step, and whatever follows from the reply with no need to wait. */
+import { z } from "zod";
 import { finishAgent, listChildReports, type ReadyAgent } from "../db/agents";
 import type { StepKey } from "../db/fence";
 import { admitToolCalls, readJournal } from "../db/steps";
@@ -8,6 +9,7 @@ import { type Entry, nextMove } from "../domain/journal";
 import type { Brake } from "../domain/limits";
 import { findPromise } from "../domain/promises";
 import { stoppedAnswer } from "../domain/refusals";
+import { parseStructured } from "../domain/structured";
 import { preview } from "../domain/text";
 import type { Action, Turn } from "../domain/workflow";
 import { dispatchCalls } from "./calls";
@@ -57,6 +59,8 @@ async function getTurn(
 
 /** A promise is noted first, so that no crash can end the task without it. */
 async function finishWithAnswer(deps: Deps, agent: ReadyAgent, key: StepKey, answer: string): Promise<Turn> {
+  const parsed = agent.outputSchema && parseStructured(answer, z.unknown());
+  if (parsed && parsed.problem === undefined) return finish(deps, agent, key, JSON.stringify(parsed.value));
   const promise = agent.assistant === BUTLER.name ? findPromise(answer) : undefined;
   if (promise) await notePromise(deps.db, key, promise);
   const turn = await finish(deps, agent, key, answer);
@@ -80,7 +84,7 @@ async function finish(deps: Deps, agent: ReadyAgent, key: StepKey, answer: strin
 
 async function putTogether({ db }: Deps, agent: ReadyAgent, key: StepKey, brake: Brake): Promise<string> {
   const own = (await readJournal(db, agent.id, 1, key.step)).findLast(
-    (entry) => entry.kind === "model" && entry.output.text.trim() !== "",
+    (entry) => entry.kind === "model" && !entry.output.compaction && entry.output.text.trim() !== "",
   );
   const results = await listChildReports(db, agent.id);
   if (own?.kind === "model") results.push({ assistant: agent.assistant, text: own.output.text });

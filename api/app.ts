@@ -6,11 +6,14 @@ import { ButlerError } from "../domain/errors";
 import { alertRoutes } from "./alerts";
 import { assistantRoutes } from "./assistants";
 import { createGate } from "./auth";
+import { callbackRoutes } from "./callbacks";
 import { controlRoutes } from "./control";
 import { councilRoutes } from "./councils";
 import type { ApiDeps } from "./deps";
 import { eventRoutes } from "./events";
+import { fileRoutes } from "./files";
 import { healthRoutes } from "./health";
+import { memoryRoutes } from "./memories";
 import { metricsRoutes } from "./metrics";
 import { describeApi } from "./openapi";
 import { refuseForeigners } from "./origin";
@@ -18,6 +21,7 @@ import { notFound, sendProblems } from "./problems";
 import { providerRoutes } from "./providers";
 import { type Route, route } from "./route";
 import { routeRoutes } from "./routes";
+import { scheduleRoutes } from "./schedules";
 import { sessionRoutes } from "./sessions";
 import { taskRoutes } from "./tasks";
 import { usageRoutes } from "./usage";
@@ -29,6 +33,10 @@ const ROUTES = [
   controlRoutes,
   sessionRoutes,
   councilRoutes,
+  memoryRoutes,
+  fileRoutes,
+  scheduleRoutes,
+  callbackRoutes,
   providerRoutes,
   routeRoutes,
   assistantRoutes,

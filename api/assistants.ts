@@ -5,7 +5,6 @@ import type { User } from "../db/users";
 import { assistant, type AssistantChange, assistantChange, newAssistant } from "../domain/assistant-schema";
 import { type Assistant, ASSISTANT_DEFAULTS, BUTLER } from "../domain/assistants";
 import { ButlerError } from "../domain/errors";
-import { findUnknownTools } from "../domain/roster";
 import { requireAdmin } from "./auth";
 import type { ApiDeps } from "./deps";
 import { checkModels } from "./known";
@@ -52,8 +51,6 @@ export function assistantRoutes({ db, settings, syncAssistants }: ApiDeps): Rout
     return found;
   }
   async function save(user: User, saved: Assistant, mayReplace: boolean): Promise<Assistant> {
-    const unknown = findUnknownTools(saved.tools);
-    if (unknown) throw new InvalidRequest([{ field: "tools", message: unknown }]);
     const isSaved = await db.transaction(async (tx) => {
       await lockProviders(tx);
       await checkModels({ db: tx, settings }, { model: saved.model });

@@ -2,10 +2,16 @@
 import type { Queryable } from "../db/pool";
 import { listProviders } from "../db/providers";
 import type { User } from "../db/users";
+import { messageOf } from "../domain/errors";
 import { findRaisedLimits, type Limits, someLimits } from "../domain/limits";
+import type { JsonObject } from "../domain/model";
+import { compileOutputSchema } from "../domain/output-schema";
 import { splitModel } from "../domain/routing";
 import type { Settings } from "../domain/settings";
+import { preview } from "../domain/text";
 import { InvalidRequest } from "./problems";
+
+const MAX_SCHEMA_CHARS = 50_000;
 
 /** `models` are by the name of their field. */
 export async function checkModels(
@@ -47,4 +53,16 @@ export function checkSeats(
     deps,
     Object.fromEntries(seats.map(({ model }, index) => [`seats.${index}.model`, model])),
   );
+}
+
+export function checkOutputSchema(schema: Record<string, unknown> | undefined): void {
+  try {
+    if (JSON.stringify(schema ?? {}).length > MAX_SCHEMA_CHARS)
+      throw new Error(`it is over ${MAX_SCHEMA_CHARS} characters`);
+    if (schema) compileOutputSchema(schema as JsonObject);
+  } catch (error) {
+    throw new InvalidRequest([
+      { field: "outputSchema", message: `is not a usable JSON Schema: ${preview(messageOf(error), 300)}` },
+    ]);
+  }
 }

@@ -30,6 +30,7 @@ const STATUS_OF: Record<string, number> = {
   method_not_allowed: 405,
   already_exists: 409,
   in_use: 409,
+  memory_full: 409,
   read_only: 409,
   session_busy: 409,
   not_replayable: 409,

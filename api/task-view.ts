@@ -2,7 +2,7 @@
 import type { Response } from "express";
 import { z } from "zod";
 import { getStatus } from "../db/events";
-import { findTask, ownsTask, type TaskRow } from "../db/task-views";
+import { findTask, ownsTask, presentTask, type TaskRow } from "../db/task-views";
 import type { User } from "../db/users";
 import { ButlerError } from "../domain/errors";
 import { hasEnded, type Task, type TaskStatus } from "../domain/tasks";
@@ -25,8 +25,8 @@ export async function getOwnTaskId({ db }: ApiDeps, user: User, given: unknown):
   return taskId;
 }
 
-export function toTask(deps: ApiDeps, { temporalRunId, ...row }: TaskRow): Task {
-  return { ...row, links: { temporal: linkToTask(deps, row.id, temporalRunId) } };
+export function toTask(deps: ApiDeps, row: TaskRow): Task {
+  return presentTask(row, linkToTask(deps, row.id, row.temporalRunId));
 }
 
 export interface Wait {

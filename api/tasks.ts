@@ -3,7 +3,7 @@ import { getAudit, listSteps, listTasks } from "../db/task-views";
 import { audit, id, newTask, type Step, step, task, taskStatus } from "../domain/tasks";
 import type { ApiDeps } from "./deps";
 import { idempotencyHeader, idempotencyOf } from "./idempotency";
-import { checkModels, limitsFor } from "./known";
+import { checkModels, checkOutputSchema, limitsFor } from "./known";
 import { parseId } from "./problems";
 import { pageOf, pageQuery, type Route, route } from "./route";
 import { getOwnTaskId, showTask, toTask, waitQuery } from "./task-view";
@@ -31,6 +31,7 @@ export function taskRoutes(deps: ApiDeps): Route[] {
       },
       async (call) => {
         const { body, user, headers } = call;
+        checkOutputSchema(body.outputSchema);
         const limits = limitsFor(deps, user, body.limits);
         await Promise.all([checkModels(deps, { model: body.model }), deps.syncAssistants()]);
         const taskId = await acceptTask(db, {

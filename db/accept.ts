@@ -3,6 +3,7 @@ import { ButlerError } from "../domain/errors";
 import type { Limits } from "../domain/limits";
 import { preview } from "../domain/text";
 import { emit } from "./events";
+import { attachFiles } from "./files";
 import { type Db, json, one, type Queryable } from "./pool";
 import { answerOldestQuestion } from "./requests";
 import { addMessage } from "./sessions";
@@ -16,6 +17,9 @@ export interface Submission {
   ifBusy: "enqueue" | "reject";
   interactive: boolean;
   metadata: Record<string, unknown>;
+  outputSchema?: Record<string, unknown>;
+  callbackUrl?: string;
+  files?: string[];
   /** The root agent, if it is not the Butler, and what its tools need to know. */
   agent?: { key: string; context: unknown };
   /** Set if the input is the watchdog's and not the user's. */
@@ -85,7 +89,11 @@ async function deliver(tx: Queryable, submission: Submission): Promise<string> {
     "select id from tasks where session_id = $1 and status in ('running', 'waiting') for no key update",
     [sessionId],
   );
-  if (active && (await answerOldestQuestion(tx, active.id, input))) return active.id;
+  if (active && (await answerOldestQuestion(tx, active.id, input))) {
+    if (submission.files?.length)
+      await attachFiles(tx, { userId, sessionId, taskId: active.id, fileIds: submission.files });
+    return active.id;
+  }
   if (active && submission.ifBusy === "reject") {
     throw new ButlerError(
       "session_busy",
@@ -102,8 +110,8 @@ export async function insertTask(tx: Queryable, sessionId: string, submission: S
   const { id } = await one<{ id: string }>(
     tx,
     `with task as (
-       insert into tasks (session_id, user_id, input, metadata, interactive, model, limits, agent, context)
-       values ($1, $2, $3, $4, $5, $6, $7, coalesce($8, 'butler'), $9) returning id
+       insert into tasks (session_id, user_id, input, metadata, interactive, model, limits, agent, context, output_schema, callback_url)
+       values ($1, $2, $3, $4, $5, $6, $7, coalesce($8, 'butler'), $9, $10, $11) returning id
      )
      insert into task_budgets (task_id, round_scope_id, max_depth, max_concurrent, max_rounds, max_ping_pong, max_agents,
        max_model_calls, max_tool_calls, max_tokens, max_cost_usd, max_active_ms, max_output_tokens, daily_cost_usd, daily_model_calls)
@@ -123,8 +131,12 @@ export async function insertTask(tx: Queryable, sessionId: string, submission: S
       json(limits),
       agent?.key,
       agent && json(agent.context),
+      submission.outputSchema && json(submission.outputSchema),
+      submission.callbackUrl,
     ],
   );
+  if (submission.files?.length)
+    await attachFiles(tx, { userId, sessionId, taskId: id, fileIds: submission.files });
   await addMessage(tx, id, submission.marker ?? "user", input);
   await emit(tx, id, { type: "task.accepted" });
   await tx.query("select promote_next($1)", [sessionId]);

@@ -1,5 +1,6 @@
 import type { Form } from "../domain/council/forms";
 import type { Limits } from "../domain/limits";
+import type { JsonObject } from "../domain/model";
 import type { EscalatingBrake, Result } from "../domain/refusals";
 import type { Roster } from "../domain/roster";
 import type { Routing } from "../domain/routing";
@@ -19,6 +20,7 @@ export interface Agent {
   kind: "root" | NewChild["kind"];
   /** For a council's speaker: the model of its seat, and the form of its reply. */
   speaking: { model: string; form: Form } | null;
+  outputSchema: JsonObject | null;
   interactive: boolean;
   limits: Limits;
   assistant: string;
@@ -40,6 +42,7 @@ export async function getAgent(db: Queryable, agentId: string): Promise<Agent> {
   const { call, ...agent } = await one<Agent & { call: { arguments: Agent["speaking"] } | null }>(
     db,
     `select a.id, a.task_id as "taskId", t.session_id as "sessionId", t.user_id as "userId", t.context, t.interactive, t.limits,
+       case when a.depth = 0 then t.output_schema end as "outputSchema",
        (select input from steps where agent_id = a.parent_id and step = a.call_step and a.kind = 'seat') as call,
        (select time_zone from users where id = t.user_id) as "timeZone",
        a.parent_id as "parentId", a.kind, a.assistant,

@@ -50,3 +50,8 @@ export async function markWakeDue(tx: Queryable, agentIds: string[]): Promise<vo
     [agentIds],
   );
 }
+
+/** The transaction holds the task's lock. */
+export async function parkIfOnlyAsking(tx: Queryable, agentId: string): Promise<void> {
+  await tx.query("select park_if_only_asking($1)", [agentId]);
+}

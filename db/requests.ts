@@ -28,6 +28,12 @@ export interface Request {
 const REQUEST = `id, task_id as "taskId", agent_id as "agentId", kind, status, answer, details, expires_at as "expiresAt",
   ceil(extract(epoch from expires_at - clock_timestamp()) * 1000) as "leftMs"`;
 
+export async function hasRequest(db: Queryable, { agentId, step }: StepKey): Promise<boolean> {
+  return (
+    (await db.query("select from requests where agent_id = $1 and step = $2", [agentId, step])).length > 0
+  );
+}
+
 export async function isInteractive(db: Queryable, taskId: string): Promise<boolean> {
   return (await one<{ interactive: boolean }>(db, "select interactive from tasks where id = $1", [taskId]))
     .interactive;

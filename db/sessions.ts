@@ -1,5 +1,5 @@
 import type { Page, PageQuery, Session, SessionMessage } from "../domain/tasks";
-import { type EarlierMessage, MAX_EARLIER_CHARS, MAX_EARLIER_MESSAGE_CHARS } from "../domain/transcript";
+import { type EarlierMessage, MAX_EARLIER_MESSAGE_CHARS } from "../domain/transcript";
 import { toPage } from "./paging";
 import { json, type Queryable } from "./pool";
 
@@ -49,21 +49,28 @@ export async function addMessage(
   );
 }
 
-const MAX_EARLIER_TASKS = 100;
+/** Compaction keeps a session well under these, unless it keeps failing. */
+const MAX_EARLIER_TASKS = 200;
+const MAX_CONVERSATION_CHARS = 2_000_000;
 
 /**
- * The conversation before a task, which no longer changes once that task has started. A task that
+ * The conversation before a task, from its latest summary on, which no longer changes once that task has started. A task that
  * ended with no answer is followed by what its assistants had found.
  */
 export function readConversation(db: Queryable, taskId: string): Promise<EarlierMessage[]> {
   return db.query(
     `with earlier as (
-       select e.id, e.seq, e.status from tasks t
-       cross join lateral (select * from tasks where session_id = t.session_id and seq < t.seq and run > 0 order by seq desc limit $2) e
+       select e.id, e.seq, e.status, e.summary from tasks t cross join lateral (
+         select * from tasks where session_id = t.session_id and seq < t.seq and run > 0
+           and seq >= coalesce((select max(seq) from tasks where session_id = t.session_id and seq < t.seq and summary is not null), 0)
+         order by seq desc limit $2
+       ) e
        where t.id = $1
      ), said as (
        select e.seq, 0 as part, m.id as place, replace(m.role, 'system', 'user') as role, m.content, m.size
        from earlier e join messages m on m.task_id = e.id where m.marker is distinct from 'recovery'
+       union all
+       select seq, -1, 0, 'user', summary, 0 from earlier where summary is not null
        union all
        select e.seq, 1, 0, 'assistant', to_json('[This task ended as ' || e.status || ', with no answer.]' || coalesce(found.text, '')),
          coalesce(length(found.text), 0)
@@ -76,6 +83,6 @@ export function readConversation(db: Queryable, taskId: string): Promise<Earlier
      select role, content as text
      from (select *, sum(least(size, $3)) over (order by seq desc, part desc, place desc) as total from said) sized
      where total <= $4 order by seq, part, place`,
-    [taskId, MAX_EARLIER_TASKS, MAX_EARLIER_MESSAGE_CHARS, MAX_EARLIER_CHARS],
+    [taskId, MAX_EARLIER_TASKS, MAX_EARLIER_MESSAGE_CHARS, MAX_CONVERSATION_CHARS],
   );
 }

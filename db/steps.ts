@@ -1,9 +1,11 @@
 /** The journal, and the leases on its open steps. */
+import { ButlerError } from "../domain/errors";
 import type { Entry, Reply, ToolResult } from "../domain/journal";
 import type { Brake } from "../domain/limits";
 import type { ToolCall } from "../domain/model";
 import { plain } from "../domain/text";
-import type { Failure } from "../domain/workflow";
+import { SUMMARY_LABEL } from "../domain/transcript";
+import { type Failure, isRoot } from "../domain/workflow";
 import { BILL, type Bill, billValues } from "./budgets";
 import { FENCE, type StepKey, stepValues } from "./fence";
 import { json, one, type Queryable } from "./pool";
@@ -27,12 +29,14 @@ export interface StepState {
   failures: number;
   failingForMs: number;
   withoutOpaque: boolean;
+  overflows: number;
+  wasDispatched: boolean;
 }
 
 export function getStepState(db: Queryable, { agentId, step }: StepKey): Promise<StepState> {
   return one<StepState>(
     db,
-    `select crashes, failures, without_opaque as "withoutOpaque",
+    `select crashes, failures, overflows, dispatched_by is not null as "wasDispatched", without_opaque as "withoutOpaque",
        coalesce(extract(epoch from clock_timestamp() - failing_since) * 1000, 0) as "failingForMs"
      from steps where agent_id = $1 and step = $2`,
     [agentId, step],
@@ -70,13 +74,14 @@ export async function recordReply(
   claim: Claim,
   { input, reply, model, rule, bill }: ModelStep,
 ): Promise<void> {
-  await db.query(`select record_reply(${FENCE}, $4, $5, ${BILL}, row($13, $14, $15, $16)::model_step)`, [
+  await db.query(`select record_reply(${FENCE}, $4, $5, ${BILL}, row($13, $14, $15, $16, $17)::model_step)`, [
     ...claimValues(claim),
     ...billValues(bill),
     json(input),
     json(reply),
     model,
     rule,
+    reply.compaction && isRoot(claim.agentId) ? json(`${SUMMARY_LABEL}\n${reply.text}`) : null,
   ]);
 }
 
@@ -141,8 +146,32 @@ export async function noteProgress(db: Queryable, { lease }: Claim): Promise<voi
 
 /** For a tool that ran under a lease: its result is kept even if a cancel is under way. */
 export async function recordToolResult(db: Queryable, claim: Claim, result: ToolResult): Promise<void> {
-  await db.query(`select close_step($1, $4, $6) from hold_lease(${FENCE}, $4, $5)`, [
+  await db.query(`select close_step($1, $4, $6), park_if_only_asking($1) from hold_lease(${FENCE}, $4, $5)`, [
     ...claimValues(claim),
     json(result),
   ]);
+}
+
+/** Journals that a tool that may not run twice is about to run. It throws unless this try still has the step. */
+export async function markDispatched(db: Queryable, claim: Claim): Promise<void> {
+  const marked = await db.query(
+    `update steps set dispatched_by = $5 where agent_id = (select id from enter(${FENCE})) and step = $4 and lease = $5 returning step`,
+    claimValues(claim),
+  );
+  if (marked.length === 0) throw new ButlerError("lease_lost", "Another try has taken over this step.");
+}
+
+/** `id` is a step, or `STEP.N` for something that the agent was told before that step. */
+export async function findWholeResult(
+  db: Queryable,
+  agentId: string,
+  id: string,
+): Promise<string | undefined> {
+  const [, step, index] = /^(\d{1,9})(?:\.(\d+))?$/.exec(id) ?? [];
+  const [entry] = step ? await readJournal(db, agentId, Number(step), Number(step)) : [];
+  return entry?.kind === "model"
+    ? entry.input[Number(index)]
+    : entry?.kind === "stop"
+      ? undefined
+      : entry?.output.text;
 }

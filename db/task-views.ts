@@ -1,9 +1,10 @@
 /** Tasks as the REST API shows them. */
+import { STOPPED_EARLY } from "../domain/refusals";
 import type { Audit, Page, PageQuery, Step, Task, TaskStatus } from "../domain/tasks";
 import { toPage } from "./paging";
 import type { Queryable } from "./pool";
 
-export type TaskRow = Omit<Task, "links"> & { temporalRunId: string | null };
+export type TaskRow = Omit<Task, "links" | "result"> & { temporalRunId: string | null; hasSchema: boolean };
 
 const iso = (column: string): string =>
   `to_char(${column} at time zone 'utc', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`;
@@ -13,7 +14,7 @@ const failure = (table: string): string =>
 const USAGE = `json_build_object('modelCalls', count(*), 'inputTokens', coalesce(sum(input_tokens), 0),
   'outputTokens', coalesce(sum(output_tokens), 0), 'cachedTokens', coalesce(sum(cached_tokens), 0), 'costUsd', coalesce(sum(cost_usd), 0))`;
 
-const TASK = `t.id, t.session_id as "sessionId", case t.agent when 'council' then 'council' else 'task' end as kind, t.status, t.input, t.output, t.stopped_by as "stoppedBy", ${failure("t")} as error,
+const TASK = `t.id, t.session_id as "sessionId", case t.agent when 'council' then 'council' else 'task' end as kind, t.status, t.input, t.output, t.output_schema is not null as "hasSchema", t.stopped_by as "stoppedBy", ${failure("t")} as error,
   (select coalesce(json_agg(json_build_object('id', id, 'kind', kind, 'prompt', prompt, 'details', details, 'expiresAt', ${iso("expires_at")}) order by created_at), '[]')
    from requests where task_id = t.id and status = 'pending') as pending,
   (select ${USAGE} from model_attempts where task_id = t.id) as usage,
@@ -83,4 +84,11 @@ export async function getAudit(db: Queryable, taskId: string): Promise<Audit> {
       [taskId],
     ),
   };
+}
+
+export function presentTask({ temporalRunId: _, hasSchema, ...row }: TaskRow, temporal: string | null): Task {
+  // An answer that fits its schema is stored as JSON. What a spent budget leaves is prose.
+  const result: unknown =
+    hasSchema && row.output !== null && !row.output.startsWith(STOPPED_EARLY) ? JSON.parse(row.output) : null;
+  return { ...row, result, links: { temporal } };
 }

@@ -17,6 +17,8 @@ export interface Reply {
   cutBy?: Brake;
   /** The size of the conversation after this reply, if the provider counted it. */
   contextTokens?: number;
+  /** Set if `text` is a summary that replaces the steps before `keepFrom`. */
+  compaction?: { keepFrom: number };
 }
 
 export interface ToolResult {
@@ -37,7 +39,8 @@ export type Move =
   | { kind: "answer"; text: string }
   | { kind: "again"; notice?: string };
 
-export function nextMove({ text, toolCalls, stop, problem, cutBy }: Reply): Move {
+export function nextMove({ text, toolCalls, stop, problem, cutBy, compaction }: Reply): Move {
+  if (compaction) return { kind: "again" };
   if (toolCalls.length > 0) return { kind: "calls", calls: toolCalls };
   if (stop === "paused") return { kind: "again" };
   if (stop === "discarded") {
@@ -116,5 +119,13 @@ export function toJournalled(
   throw new ButlerError(
     "empty_answer",
     `The model gave no usable reply ${gave}. Replay the task, on another model if it happens again.`,
+  );
+}
+
+export function toSummary({ text, stop }: ModelReply, compaction: Reply["compaction"]): Reply {
+  if (text.trim() !== "" && stop !== "refused") return { text, toolCalls: [], stop, compaction };
+  throw new ButlerError(
+    "empty_answer",
+    "The model gave no summary of a conversation that has grown too long. Replay the task, on another model if it happens again.",
   );
 }

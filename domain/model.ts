@@ -38,6 +38,8 @@ export interface ModelRequest {
   tools: ToolSpec[];
   messages: Message[];
   maxOutputTokens: number;
+  /** Offers the provider's own web search, where it has one. */
+  webSearch?: boolean;
 }
 
 export interface TokenUsage {

@@ -1,7 +1,9 @@
 /** What an agent and its user are told when a brake says no. */
 import { type Brake, LIMIT_OF } from "./limits";
 import { clip } from "./text";
-import { MAX_RESULT_CHARS } from "./transcript";
+import { PAGE_CHARS } from "./transcript";
+
+const MAX_RESULT_CHARS = 100_000;
 
 export interface Round {
   instruction: string;
@@ -21,7 +23,7 @@ export function escalation(brake: keyof typeof REASONS): string {
 }
 
 export function roundsEscalation(assistant: string, rounds: Round[]): string {
-  const share = Math.min(4000, Math.floor(MAX_RESULT_CHARS / 4 / rounds.length));
+  const share = Math.min(4000, Math.floor((PAGE_CHARS * 0.45) / rounds.length));
   return [
     `[escalation] The rounds brake (${LIMIT_OF.rounds}) refused this call: you have had ${rounds.length} round${rounds.length === 1 ? "" : "s"} with ${assistant}, and no more are allowed.`,
     ...rounds.map(
@@ -31,6 +33,8 @@ export function roundsEscalation(assistant: string, rounds: Round[]): string {
     "Take over and carry on by yourself: use what you have, try another assistant, work it out yourself, or say honestly what is missing.",
   ].join("\n\n");
 }
+
+export const STOPPED_EARLY = "Stopped early:";
 
 export interface Result {
   assistant: string;
@@ -43,7 +47,7 @@ export function stoppedAnswer(brake: Brake, results: Result[], toUser: boolean):
     ? "It starts again at midnight UTC."
     : "Send another message to go on with a new budget.";
   return [
-    `Stopped early: the ${brake} budget (${LIMIT_OF[brake]}) is spent.${toUser ? ` ${next}` : ""}`,
+    `${STOPPED_EARLY} the ${brake} budget (${LIMIT_OF[brake]}) is spent.${toUser ? ` ${next}` : ""}`,
     results.length > 0 ? "Results so far:" : "There are no results yet.",
     ...results.map(({ assistant, text }) => `**${assistant}**\n\n${clip(text, MAX_RESULT_CHARS)}`),
   ].join("\n\n");

@@ -3,6 +3,7 @@ import { type Assistant, BUTLER, STYLES, type Tier } from "./assistants";
 import { type ControlTool, controlToolSpec } from "./control-tools";
 import { COUNCIL_PROMPTS } from "./council/forms";
 import type { ToolSpec } from "./model";
+import { READ_RESULT } from "./transcript";
 
 export interface AgentDefinition {
   key: string;
@@ -11,7 +12,11 @@ export interface AgentDefinition {
   model?: string;
   system: string;
   tools: ToolSpec[];
+  webSearch?: boolean;
 }
+
+/** In an assistant's list of tools, the provider's own search. */
+export const WEB_SEARCH = "web_search";
 
 export type Roster = AgentDefinition[];
 
@@ -37,27 +42,42 @@ function assistantPrompt({ name, description, style, prompt }: Assistant): strin
   return `You are the ${name} assistant in a team of agents. ${description}
 You get one instruction from another agent, and cannot talk with the user. Where something is unclear, state your assumption and go on.
 ${STYLES[style]}
-Your last message is your whole report. Do the work yourself, and spawn a child only for a look-up that is independent of the rest.
+Your last message is your whole report. Name the source of whatever you looked up. Do the work yourself, and spawn a child only for a look-up that is independent of the rest.
 ${SHARED_RULES}${prompt && `\n\n${prompt}`}`;
 }
 
-export function buildRoster(assistants: Assistant[], butlerTools: ToolSpec[]): Roster {
+export interface OfferedTool {
+  spec: ToolSpec;
+  /** The agents that may use it. Default: all, the Butler included. */
+  assistants?: string[];
+}
+
+/** An assistant's own list narrows what it is allowed, and never widens it. A final `*` matches any ending. */
+function wants({ tools }: Assistant, name: string): boolean {
+  if (name === READ_RESULT) return tools?.length !== 0;
+  return (
+    tools?.some((pattern) =>
+      pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern,
+    ) ?? true
+  );
+}
+
+export function buildRoster(assistants: Assistant[], offered: OfferedTool[], hasWebSearch: boolean): Roster {
   const keys = assistants.map(({ name }) => name);
-  const specs = (names: ControlTool[]): ToolSpec[] => names.map((name) => controlToolSpec(name, keys));
+  function define(agent: Assistant, system: string, control: ControlTool[]): AgentDefinition {
+    const allowed = offered
+      .filter((tool) => tool.assistants?.includes(agent.name) ?? true)
+      .map(({ spec }) => spec);
+    const tools = [...control.map((name) => controlToolSpec(name, keys)), ...allowed].filter(({ name }) =>
+      wants(agent, name),
+    );
+    const webSearch =
+      hasWebSearch && (agent.tools ? agent.tools.includes(WEB_SEARCH) : agent.name === "research");
+    return { key: agent.name, tier: agent.tier, model: agent.model ?? undefined, system, tools, webSearch };
+  }
   return [
-    {
-      key: BUTLER.name,
-      tier: BUTLER.tier,
-      system: butlerPrompt(assistants),
-      tools: [...specs(["delegate_to_assistant", ...TEAM_TOOLS, "ask_user"]), ...butlerTools],
-    },
-    ...assistants.map((assistant) => ({
-      key: assistant.name,
-      model: assistant.model ?? undefined,
-      tier: assistant.tier,
-      system: assistantPrompt(assistant),
-      tools: specs(TEAM_TOOLS.filter((name) => assistant.tools?.includes(name) ?? true)),
-    })),
+    define(BUTLER, butlerPrompt(assistants), ["delegate_to_assistant", ...TEAM_TOOLS, "ask_user"]),
+    ...assistants.map((assistant) => define(assistant, assistantPrompt(assistant), TEAM_TOOLS)),
   ];
 }
 
@@ -84,13 +104,4 @@ export function getDefinition(roster: Roster, key: string): AgentDefinition {
 
 export function assistantKeys(roster: Roster): string[] {
   return roster.map(({ key }) => key).filter((key) => key !== BUTLER.name);
-}
-
-/** Says what is wrong with an assistant's list of tools, if anything is. */
-export function findUnknownTools(tools: string[] | null): string | undefined {
-  const known: string[] = TEAM_TOOLS;
-  const unknown = tools?.filter((name) => !known.includes(name)) ?? [];
-  return unknown.length > 0
-    ? `there is no tool ${unknown.join(", ")}. Choose from: ${known.join(", ")}`
-    : undefined;
 }

@@ -7,7 +7,9 @@ import { DEFAULT_LIMITS, someLimits } from "./limits";
 import { type ApiProvider, providerName } from "./providers";
 import { modelName } from "./routing";
 import { describeFields, fieldErrors, httpUrl } from "./validation";
+import { mcpSettings, toolSettings } from "./tool-settings";
 import { watchdogSettings } from "./watchdog-settings";
+import { webSettings } from "./web-settings";
 
 const perMillion = z.number("must be a number: US dollars per million tokens").min(0);
 const price = z.strictObject({
@@ -46,6 +48,7 @@ const file = z.strictObject({
       // Node's fetch gives up on a silent connection after five minutes, whatever is set here.
       stallAfter: interval.pipe(z.number().max(300_000, "must be at most 5m")).prefault("5m"),
       maxUnfinished: z.int().min(1).default(1000),
+      compactAt: z.int().min(1000).default(60_000),
       answerWithin: duration.prefault("7d"),
     })
     .prefault({}),
@@ -57,6 +60,9 @@ const file = z.strictObject({
       replayEvery: duration.prefault("1s"),
     })
     .prefault({}),
+  tools: toolSettings.prefault({}),
+  mcp: mcpSettings.prefault({}),
+  web: webSettings.prefault({}),
   council: councilSettings.prefault({}),
   watchdog: watchdogSettings.prefault({}),
   prices: z.record(modelName, price).default({}),

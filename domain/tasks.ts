@@ -4,7 +4,7 @@ import { directionChange, seatRequests } from "./council/schema";
 import { brakeSchema, someLimits } from "./limits";
 import { modelName } from "./routing";
 import { MAX_JSON_DEPTH, nestsTooDeep } from "./text";
-import { words } from "./validation";
+import { httpUrl, words } from "./validation";
 
 export const id = z.guid().toLowerCase();
 export const timestamp = z.iso.datetime();
@@ -16,6 +16,10 @@ export function hasEnded(status: TaskStatus): boolean {
   return status === "completed" || status === "failed" || status === "cancelled";
 }
 
+const shallowObject = z
+  .record(z.string(), z.unknown())
+  .refine((value) => !nestsTooDeep(value), `must not nest more than ${MAX_JSON_DEPTH} levels deep`);
+
 export const newTask = z
   .strictObject({
     input: words,
@@ -24,10 +28,12 @@ export const newTask = z
     limits: someLimits.optional().describe("May lower the server's limits, never raise them."),
     ifBusy: z.enum(["enqueue", "reject"]).default("enqueue"),
     interactive: z.boolean().default(true).describe("False means that nobody will answer a request."),
-    metadata: z
-      .record(z.string(), z.unknown())
-      .refine((value) => !nestsTooDeep(value), `must not nest more than ${MAX_JSON_DEPTH} levels deep`)
-      .default({}),
+    metadata: shallowObject.default({}),
+    outputSchema: shallowObject
+      .optional()
+      .describe("A JSON Schema. The answer is checked against it, and comes as `result`."),
+    callbackUrl: httpUrl.max(2000).optional().describe("Gets a signed POST when the task ends or waits."),
+    files: z.array(z.string()).max(20).optional().describe("Ids from POST /files."),
   })
   .meta({ id: "NewTask" });
 export type NewTask = z.input<typeof newTask>;
@@ -81,6 +87,7 @@ export const task = z
     status: taskStatus,
     input: z.string(),
     output: z.string().nullable(),
+    result: z.unknown().describe("The answer as JSON, if the task has an outputSchema; else null."),
     stoppedBy: brakeSchema.nullable(),
     error: failure.nullable(),
     pending: z.array(pendingRequest),

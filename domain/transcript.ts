@@ -1,11 +1,12 @@
 /** Turns the journal into what a model is sent. Within a task, that only ever grows. */
-import { type Entry, nextMove } from "./journal";
+import { type Entry, nextMove, type Reply } from "./journal";
 import type { Message, ModelRequest } from "./model";
 import { clip, estimateTokens } from "./text";
 
-/** The most that a model is shown of one tool result or report. The journal keeps it whole. */
-export const MAX_RESULT_CHARS = 100_000;
-/** The most that it is shown of one earlier message, and of all of them, newest first. */
+/** A longer result or report is shown a page at a time. The journal keeps it whole. */
+export const PAGE_CHARS = 24_000;
+export const READ_RESULT = "read_result";
+/** The most that a model is shown of one earlier message, and of an assistant's earlier rounds, newest first. */
 export const MAX_EARLIER_MESSAGE_CHARS = 30_000;
 export const MAX_EARLIER_CHARS = 150_000;
 
@@ -28,14 +29,14 @@ export function renderMail({ from, assistant, ending, body }: Mail): string {
   const label = ending
     ? `report from ${from} (${assistant}), ${ending}`
     : `message from ${from} (${assistant})`;
-  return `[${label}]\n${clip(body, MAX_RESULT_CHARS)}`;
+  return `[${label}]\n${body}`;
 }
 
 /** The date goes with the new message, not into the system prompt, whose cache it would break. */
-export function openingMessage(request: string, at: Date, timeZone: string): string {
+export function openingMessage(request: string, at: Date, timeZone: string, notes: string[]): string {
   // Swedish dates are written as ISO 8601 has them.
   const time = at.toLocaleString("sv-SE", { timeZone }).slice(0, 16);
-  return `[Now: ${time}, ${at.toLocaleDateString("en", { timeZone, weekday: "long" })}, time zone ${timeZone}]\n\n${request}`;
+  return `[Now: ${time}, ${at.toLocaleDateString("en", { timeZone, weekday: "long" })}, time zone ${timeZone}]\n\n${[...notes.filter(Boolean), request].join("\n\n")}`;
 }
 
 /** What an agent is told just before its next model call. */
@@ -51,49 +52,86 @@ export function newInput(entries: Entry[], opening: string, mail: Mail[]): strin
 
 const said = (text: string): Message => ({ role: "user", text });
 
+/** The slack lets a page with its footer through whole. */
+function firstPage(text: string, id: string): string {
+  if (text.length <= PAGE_CHARS + 100) return text;
+  return `${text.slice(0, PAGE_CHARS)}\n[page 1 of ${Math.ceil(text.length / PAGE_CHARS)}; for more, call ${READ_RESULT} with id "${id}"]`;
+}
+
+/** The request that began the task is shown whole. */
+function toInput(input: string[], step: number): Message[] {
+  return input.map((text, index) =>
+    said(step === 1 && index === 0 ? text : firstPage(text, `${step}.${index}`)),
+  );
+}
+
 function toMessages(entry: Entry, keepOpaque: boolean): Message[] {
   switch (entry.kind) {
     case "model": {
-      const { text, toolCalls, opaque } = entry.output;
-      return [
-        ...entry.input.map(said),
-        { role: "assistant", text, toolCalls, opaque: keepOpaque ? opaque : undefined },
-      ];
+      const { text, toolCalls, opaque, compaction } = entry.output;
+      const reply: Message = { role: "assistant", text, toolCalls, opaque: keepOpaque ? opaque : undefined };
+      return [...toInput(entry.input, entry.step), ...(compaction ? [] : [reply])];
     }
     case "tool":
       return [
         {
           role: "tool",
           callId: entry.input.id,
-          text: clip(entry.output.text, MAX_RESULT_CHARS),
+          text: firstPage(entry.output.text, String(entry.step)),
           isError: entry.output.isError,
         },
       ];
     case "mail":
-      return [said(entry.output.text)];
+      return [said(firstPage(entry.output.text, String(entry.step)))];
     case "stop":
       return [];
   }
 }
 
+export const SUMMARY_LABEL = "[Summary of the conversation so far]";
+
+/** What comes before the steps that are shown as they are. */
+function toBeginning(earlier: EarlierMessage[], entries: Entry[], compacted: Reply | undefined): Message[] {
+  if (compacted?.compaction) {
+    const opening =
+      entries[0]?.kind === "model" && compacted.compaction.keepFrom > 1 ? entries[0].input.slice(0, 1) : [];
+    return [`${SUMMARY_LABEL}\n${compacted.text}`, ...opening].map(said);
+  }
+  // Providers want the user to speak first, and the cut of a long history may fall anywhere.
+  const start = earlier.findIndex(({ role }) => role === "user");
+  return earlier.slice(start < 0 ? earlier.length : start).map(({ role, text }): Message => {
+    const shown = clip(text, MAX_EARLIER_MESSAGE_CHARS);
+    return role === "user" ? said(shown) : { role, text: shown, toolCalls: [] };
+  });
+}
+
 export interface TranscriptParts {
   earlier: EarlierMessage[];
   entries: Entry[];
+  step: number;
   input: string[];
   withoutOpaque: boolean;
 }
 
-export function buildTranscript({ earlier, entries, input, withoutOpaque }: TranscriptParts): Message[] {
-  const opaqueFrom = withoutOpaque ? Infinity : (entries.findLast((entry) => entry.withoutOpaque)?.step ?? 0);
-  // Providers want the user to speak first, and the cut of a long history may fall anywhere.
-  const start = earlier.findIndex(({ role }) => role === "user");
+export function buildTranscript({
+  earlier,
+  entries,
+  step,
+  input,
+  withoutOpaque,
+}: TranscriptParts): Message[] {
+  const compaction = entries
+    .filter((entry) => entry.kind === "model")
+    .findLast(({ output }) => output.compaction);
+  // Thinking is bound to all that came before it, so a compaction makes the earlier turns' void.
+  const opaqueFrom = withoutOpaque
+    ? Infinity
+    : Math.max(entries.findLast((entry) => entry.withoutOpaque)?.step ?? 0, compaction?.step ?? 0);
+  const kept = entries.filter((entry) => entry.step >= (compaction?.output.compaction?.keepFrom ?? 0));
   return [
-    ...earlier.slice(start < 0 ? earlier.length : start).map(({ role, text }): Message => {
-      const shown = clip(text, MAX_EARLIER_MESSAGE_CHARS);
-      return role === "user" ? said(shown) : { role, text: shown, toolCalls: [] };
-    }),
-    ...entries.flatMap((entry) => toMessages(entry, entry.step >= opaqueFrom)),
-    ...input.map(said),
+    ...toBeginning(earlier, entries, compaction?.output),
+    ...kept.flatMap((entry) => toMessages(entry, entry.step >= opaqueFrom)),
+    ...toInput(input, step),
   ];
 }
 

@@ -6,7 +6,6 @@ import { z } from "zod";
 import { assistantChange, assistantName } from "../domain/assistant-schema";
 import { type Assistant, ASSISTANT_DEFAULTS, BUTLER } from "../domain/assistants";
 import { ButlerError, messageOf } from "../domain/errors";
-import { findUnknownTools } from "../domain/roster";
 import { describeFields, fieldErrors } from "../domain/validation";
 
 const frontMatter = assistantChange.required({ description: true, prompt: true }).extend({
@@ -33,8 +32,6 @@ export function parseAssistantFile(file: string, bytes: Uint8Array): Assistant {
     const name = path.parse(file).name.toLowerCase().replaceAll(" ", "-");
     const defined = frontMatter.parse({ name, ...given, prompt: body.trim() });
     if (defined.tier && defined.model) throw new Error("model: give either tier or model");
-    const unknown = findUnknownTools(defined.tools ?? null);
-    if (unknown) throw new Error(`tools: ${unknown}`);
     return { ...ASSISTANT_DEFAULTS, ...defined, source: "file" };
   } catch (error) {
     const why =

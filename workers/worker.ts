@@ -6,6 +6,7 @@ import type { Deps } from "../activities/deps";
 import { Leases } from "../activities/leases";
 import { contextWindowOf } from "../activities/models/prices";
 import { createProviders } from "../activities/models/providers";
+import { createToolbox } from "../activities/tools/toolbox";
 import { patient } from "../db/pool";
 import { findSystemModel } from "../db/routes";
 import type { Secrets } from "../db/secrets";
@@ -14,6 +15,7 @@ import { WORKFLOW_BUNDLE } from "./bundle";
 import { every } from "./every";
 import { reconcile } from "./reconciler";
 import type { Services } from "./services";
+import { openToolSources } from "./tool-sources";
 
 export interface RunningWorker {
   /** Rejects if the worker gives up by itself. */
@@ -29,13 +31,15 @@ export async function startWorker(
   services: Services & { secrets: Secrets },
   reach: Deps["reach"] = () => {},
 ): Promise<RunningWorker> {
-  const { settings, target, dispatcher, log } = services;
+  const { settings, target, client, dispatcher, log } = services;
   const { taskQueue } = settings.temporal;
   const shutdown = new AbortController();
   setMaxListeners(0, shutdown.signal);
   const db = patient(services.db, shutdown.signal);
   const leases = new Leases({ db, leaseMs: settings.recovery.lease, shutdown: shutdown.signal });
   const providers = createProviders({ db, settings, secrets: services.secrets });
+  const sources = await openToolSources(services);
+  const toolbox = createToolbox(sources);
   const watchdog = {
     ...services,
     hasModel: async () => ((await findSystemModel(db, settings, "cheap")) ?? DEMO_MODEL) !== DEMO_MODEL,
@@ -47,7 +51,18 @@ export async function startWorker(
     namespace: target.namespace,
     taskQueue,
     workflowBundle: { codePath: WORKFLOW_BUNDLE },
-    activities: createActivities({ db, settings, providers, leases, dispatcher, watchdog, log, reach }),
+    activities: createActivities({
+      db,
+      settings,
+      providers,
+      toolbox,
+      client,
+      leases,
+      dispatcher,
+      watchdog,
+      log,
+      reach,
+    }),
     // Steps mostly wait for a provider, so many fit at once.
     maxConcurrentActivityTaskExecutions: 500,
     maxCachedWorkflows: 300,
@@ -79,6 +94,7 @@ export async function startWorker(
       clearTimeout(handOver);
       shutdown.abort();
       leases.close();
+      await Promise.allSettled(sources.map((source) => source.close()));
     },
   };
 }

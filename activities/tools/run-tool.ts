@@ -1,34 +1,118 @@
-import type { StepKey } from "../../db/fence";
-import { getStep, recordToolResult } from "../../db/steps";
+/** One call of a tool: its approval, at most one run unless it may repeat, its time-out, and its result. */
+import type { ReadyAgent } from "../../db/agents";
+import { enter, type StepKey } from "../../db/fence";
+import { parkIfOnlyAsking } from "../../db/mail";
+import { hasRequest, pursueRequest } from "../../db/requests";
+import { getStep, markDispatched, recordResult, recordToolResult } from "../../db/steps";
+import { formatDuration } from "../../domain/duration";
 import type { ToolResult } from "../../domain/journal";
 import type { JsonObject, ToolCall } from "../../domain/model";
+import { clip } from "../../domain/text";
 import type { WaitState } from "../../domain/workflow";
 import type { Deps } from "../deps";
+import type { Held } from "../leases";
 import { getLivingState } from "../model-step";
 import { loadAgent } from "../prompt";
-import { conveneCouncil } from "./convene";
-import { MONITOR_TOOLS } from "./monitor";
-import { ToolError } from "./tool";
+import { type Tool, ToolError } from "./tool";
+
+type Call = ToolCall & { arguments: JsonObject };
+
+const MAX_STORED_CHARS = 10_000_000;
+const UNKNOWN =
+  "Its outcome is unknown: it may or may not have taken effect. Check before you call it again.";
+
+const failed = (text: string): ToolResult => ({ text, isError: true });
 
 export async function runTool(deps: Deps, key: StepKey): Promise<WaitState> {
-  const agent = await loadAgent(deps, key);
-  const { input: call } = await getStep<ToolCall & { arguments: JsonObject }>(deps.db, key);
-  await deps.leases.runOnce(key, async (held) => {
-    await getLivingState(deps, agent, held);
-    const tool = [...MONITOR_TOOLS, conveneCouncil].find(({ spec }) => spec.name === call.name);
-    if (!tool) throw new Error(`The roster names a tool that does not exist: ${call.name}`);
-    const context = {
-      deps,
-      agent,
-      step: key.step,
-      idempotencyKey: `${key.agentId}/${key.step}`,
-      signal: held.signal,
-    };
-    const result = await tool.run(call.arguments, context).catch((error: unknown): ToolResult => {
-      if (error instanceof ToolError) return { text: error.message, isError: true };
-      throw error;
-    });
-    await recordToolResult(deps.db, held, result);
+  const { db, toolbox, leases } = deps;
+  const [agent, { input: call }] = await Promise.all([loadAgent(deps, key), getStep<Call>(db, key)]);
+  const tool = await toolbox.find(call.name);
+  // A person who has been asked decides, even if the settings have changed since.
+  if (tool?.needsApproval || (await hasRequest(db, key))) {
+    const state = await seekApproval(deps, agent, key, call);
+    if (state) return state;
+  }
+  await leases.runOnce(key, async (held) => {
+    const { wasDispatched } = await getLivingState(deps, agent, held);
+    const { text, isError } = wasDispatched
+      ? failed(`The call of ${call.name} was cut off. ${UNKNOWN}`)
+      : tool
+        ? await runWithin(deps, { tool, agent, held }, call.arguments)
+        : failed(`The tool ${call.name} is not available now, so the call did not run.`);
+    await deps.reach("after-tool-call", agent.id);
+    await recordToolResult(db, held, { text: clip(text, MAX_STORED_CHARS), isError });
   });
   return { done: true };
 }
+
+/** Returns nothing once the call may run. */
+function seekApproval(
+  { db, settings }: Deps,
+  agent: ReadyAgent,
+  key: StepKey,
+  call: Call,
+): Promise<WaitState | undefined> {
+  return db.transaction(async (tx) => {
+    await enter(tx, key);
+    if ((await getStep(tx, key)).done) return { done: true };
+    const deny = async (why: string): Promise<WaitState> => {
+      await recordResult(tx, key, failed(`The call was denied and did not run. ${why}`));
+      return { done: true };
+    };
+    if (!agent.interactive) return deny("It needs a person's approval, and nobody will answer.");
+
+    const { status, answer, leftMs } = await pursueRequest(tx, key, {
+      kind: "approval",
+      prompt: `${agent.assistant} wants to call ${call.name} with:\n${JSON.stringify(call.arguments, null, 2)}`,
+      details: { about: "tool", agentId: agent.id, tool: call.name, arguments: call.arguments },
+      withinMs: settings.tasks.answerWithin,
+    });
+    if (status === "pending") {
+      await parkIfOnlyAsking(tx, agent.id);
+      return { done: false, timeoutMs: leftMs };
+    }
+    if (answer?.approved) return undefined;
+    return deny(
+      answer ? `The user's reason: ${answer.text ?? "none was given."}` : "Nobody approved it in time.",
+    );
+  });
+}
+
+async function runWithin(
+  deps: Deps,
+  { tool, agent, held }: { tool: Tool; agent: ReadyAgent; held: Held },
+  args: JsonObject,
+): Promise<ToolResult> {
+  held.signal.throwIfAborted();
+  if (!tool.isRepeatable) await markDispatched(deps.db, held);
+  const timeoutMs = tool.timeoutMs ?? deps.settings.tools.timeout;
+  const stop = new AbortController();
+  const abort = (): void => stop.abort();
+  const timer = setTimeout(abort, timeoutMs);
+  held.signal.addEventListener("abort", abort);
+  // A tool that ignores its signal is not waited for.
+  const stopped = new Promise<never>((_, reject) => stop.signal.addEventListener("abort", reject));
+  try {
+    const context = {
+      deps,
+      agent,
+      step: held.step,
+      idempotencyKey: `${held.agentId}/${held.step}`,
+      signal: stop.signal,
+    };
+    return await Promise.race([stopped, tool.run(args, context)]);
+  } catch (error) {
+    if (held.signal.aborted && !isTimeUp(held.signal.reason)) throw held.signal.reason;
+    const cause = held.signal.aborted
+      ? "The task's time ran out during the call."
+      : `The call gave no result within ${formatDuration(timeoutMs)}.`;
+    if (stop.signal.aborted) return failed(tool.isRepeatable ? cause : `${cause} ${UNKNOWN}`);
+    if (error instanceof ToolError) return failed(error.message);
+    throw error;
+  } finally {
+    clearTimeout(timer);
+    held.signal.removeEventListener("abort", abort);
+  }
+}
+
+const isTimeUp = (reason: unknown): boolean => (reason as { type?: string }).type === "time";

@@ -1,31 +1,55 @@
+import type { Client } from "@temporalio/client";
+import type { Logger } from "pino";
 import type { z } from "zod";
 import type { ReadyAgent } from "../../db/agents";
+import type { Db } from "../../db/pool";
 import { toParameters } from "../../domain/control-tools";
 import type { ToolResult } from "../../domain/journal";
-import type { JsonObject, ToolSpec } from "../../domain/model";
+import type { JsonObject } from "../../domain/model";
+import type { OfferedTool } from "../../domain/roster";
+import type { Settings } from "../../domain/settings";
 import { describeFields, fieldErrors } from "../../domain/validation";
-import type { Deps } from "../deps";
+import type { Dispatcher } from "../../temporal/dispatcher";
+
+export interface ToolDeps {
+  /** Waits out an outage. */
+  db: Db;
+  settings: Settings;
+  client: Client;
+  dispatcher: Dispatcher;
+  log: Logger;
+}
 
 export interface ToolContext {
-  deps: Deps;
+  deps: ToolDeps;
   agent: ReadyAgent;
   step: number;
   /** The same for every try of one call, and for no other call. */
   idempotencyKey: string;
+  /** Aborts at the time-out, a cancel or a shutdown. */
   signal: AbortSignal;
 }
 
-export interface Tool {
-  spec: ToolSpec;
+export interface Tool extends OfferedTool {
   /** Read-only or idempotent, so that a call that was cut off may run again. */
   isRepeatable: boolean;
+  needsApproval?: boolean;
+  /** In place of `[tools] timeout`. */
+  timeoutMs?: number;
   run(args: JsonObject, context: ToolContext): Promise<ToolResult>;
 }
 
-/** The agent's mistake or the world's, which it is told about. */
+/** Tools that can come and go while a worker runs. */
+export interface ToolSource {
+  /** Never rejects: a part that is broken is logged and left out. */
+  list(): Promise<Tool[]>;
+  close(): Promise<void>;
+}
+
+/** The agent's mistake or the world's, which it is told about. Anything else that is thrown fails the task. */
 export class ToolError extends Error {}
 
-export interface Definition<Input extends z.ZodType> {
+export interface Definition<Input extends z.ZodType> extends Pick<Tool, "assistants"> {
   name: string;
   description: string;
   input: Input;
@@ -34,9 +58,10 @@ export interface Definition<Input extends z.ZodType> {
 
 /** One of Butler's own tools. All of them are safe to repeat. */
 export function builtIn<Input extends z.ZodType>(definition: Definition<Input>): Tool {
-  const { name, description, input } = definition;
+  const { name, description, input, assistants } = definition;
   return {
     spec: { name, description, parameters: toParameters(input) },
+    assistants,
     isRepeatable: true,
     async run(args, context) {
       const parsed = input.safeParse(args);

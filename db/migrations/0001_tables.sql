@@ -48,6 +48,10 @@ create table tasks (
   roster_hash text references rosters,
   -- Each agent's models, chosen at the first step of the current run.
   routing json,
+  output_schema json,
+  callback_url text,
+  -- The Butler's latest compaction, which stands for all earlier tasks of the session.
+  summary json,
   output json,
   stopped_by text,
   error_code text,
@@ -61,6 +65,7 @@ create index queued_tasks on tasks (session_id, seq) where status = 'queued';
 create index on tasks (session_id, seq);
 create index on tasks (user_id, seq);
 create index on tasks (user_id, status, seq);
+create index summarised_tasks on tasks (session_id, seq) where summary is not null;
 create index failed_tasks on tasks (ended_at) where status = 'failed';
 create index stopped_tasks on tasks (ended_at) where stopped_by is not null;
 
@@ -224,6 +229,9 @@ create table steps (
   crashes int not null default 0,
   failures int not null default 0,
   failing_since timestamptz,
+  overflows int not null default 0,
+  -- The try that set going a tool that may not run twice.
+  dispatched_by uuid,
   -- The provider rejected the earlier turns' thinking, so from this step on it is left out.
   without_opaque boolean not null default false,
   started_at timestamptz not null default clock_timestamp(),

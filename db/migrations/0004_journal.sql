@@ -100,12 +100,13 @@ begin
   end if;
 end $$;
 
-create type model_step as (input json, output json, model text, rule text);
+create type model_step as (input json, output json, model text, rule text, session_summary json);
 
 create function record_reply(f fence, p_step int, p_lease uuid, p bill, m model_step) returns void language plpgsql as $$
 begin
   perform hold_lease(f, p_step, p_lease);
   update steps set input = m.input, model = m.model, rule = m.rule where lease = p_lease;
+  update tasks set summary = m.session_summary where id = task_of(f.agent_id) and m.session_summary is not null;
   perform close_step(f.agent_id, p_step, m.output);
   perform settle_attempt(task_of(f.agent_id), p_lease, p);
 end $$;
@@ -121,7 +122,8 @@ create function record_retry(f fence, p_step int, p_lease uuid, p_code text, p_m
 begin
   perform identify(f);
   update steps set
-    lease = null, failures = failures + (p_code <> 'stale_thinking')::int, failing_since = coalesce(failing_since, clock_timestamp()),
+    lease = null, failures = failures + (p_code = 'provider_unavailable')::int, overflows = overflows + (p_code = 'context_overflow')::int,
+    failing_since = coalesce(failing_since, clock_timestamp()),
     without_opaque = without_opaque or p_code = 'stale_thinking'
   where lease = p_lease;
   if found then

@@ -17,7 +17,7 @@ begin
     -- Unfinished agents start again, and each child takes a slot again before its first live step.
     update agent_spawn_records set status = 'waiting', waits_for = 'slot', temporal_run_id = null, ended_at = null
     where task_id = p_task and not finished;
-    update steps set crashes = 0, failures = 0, failing_since = null where task_id = p_task and output is null;
+    update steps set crashes = 0, failures = 0, overflows = 0, failing_since = null where task_id = p_task and output is null;
     update task_budgets set time_counted_at = null where task_id = p_task;
   end if;
   perform announce_agent(id) from (select id from agent_spawn_records where task_id = p_task and not finished order by seq) a;

@@ -20,7 +20,7 @@ const butler = useButler({ toml: { prices: { "openai/priced": { input: 0, output
 const move = fc.constantFrom("delegate", "spawn", "spawn", "spawn", "up", "down", "wait", "nonsense");
 const turn = fc.oneof(
   { weight: 12, arbitrary: fc.array(move, { minLength: 1, maxLength: 4 }) },
-  { weight: 3, arbitrary: fc.constantFrom("finish", "overflow", "overloaded", "drop") },
+  { weight: 3, arbitrary: fc.constantFrom("finish", "invalid", "overloaded", "drop") },
   { weight: 1, arbitrary: fc.constant("badKey") },
 );
 const scenario = fc.record({
@@ -57,7 +57,7 @@ function act(planned: string | string[] | undefined, { request, turn: count, bod
     badKey: badKey(),
     overloaded: overloaded(),
     drop: { drop: true },
-    overflow: { status: 400, error: { code: "context_length_exceeded", message: "Too long" } },
+    invalid: { status: 400, error: { message: "Unsupported content" } },
   };
   return failures[planned ?? ""] ?? say("Done");
 }

@@ -119,7 +119,7 @@ test("5 MB answers of an assistant and of the Butler complete, and the session g
   const next = await butler.run({ input: "Shorter, please", sessionId: task.sessionId });
 
   expect(task.output === huge).toBe(true);
-  expect(butler.model.callsOf("butler")[1]!.news[0]!.slice(-40)).toContain("[cut: 4900000 more characters]");
+  expect(butler.model.callsOf("butler")[1]!.news[0]!.slice(-80)).toContain("[page 1 of 209;");
   expect(next.output).toBe("Shorter");
 });
 

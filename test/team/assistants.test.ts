@@ -118,7 +118,6 @@ test.each([
   ["Just a prompt", "front matter"],
   ["---\ndescription: Meals: all of them\n---\n", "line 2"],
   ["---\nname: butler\ndescription: x\n---\n", "Butler can't be replaced"],
-  ["---\ndescription: x\ntools: fly\n---\n", "no tool fly"],
   ["---\n---\nA prompt", "description"],
 ])("the file %j is refused with its cause", (text, cause) => {
   expect(() => parse(text)).toThrow(cause);

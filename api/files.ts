@@ -1,0 +1,6 @@
+import type { ApiDeps } from "./deps";
+import type { Route } from "./route";
+
+export function fileRoutes(_deps: ApiDeps): Route[] {
+  return [];
+}
