@@ -32,6 +32,7 @@ const OTHER_ROWS = `
   insert into error_patterns (pattern, count) values ('pattern', 1);
   insert into promises (task_id, step, quote, within_ms, settled) select id, 1, 'q', 1, true from tasks where status = 'completed';
   insert into idempotency_keys select user_id, 'key', 'hash', id from tasks limit 1;
+  insert into councils (task_id, view, ballots, documents) select id, '{}', '{}', '{}' from tasks limit 1;
   insert into mail (to_agent, body) select id, '"mail"' from tasks where status = 'completed';`;
 
 /** Waits for the task's question in a run after the first, and answers it. */

@@ -10,6 +10,7 @@ import { historyToJSON } from "@temporalio/common/lib/proto-utils";
 import { Worker } from "@temporalio/worker";
 import { CEILINGS } from "../../domain/limits";
 import { WORKFLOW_BUNDLE } from "../../workers/bundle";
+import { meeting } from "../council/support";
 import { ask, badKey, call, delegate, hang, say, send, spawn, together, wait } from "../support/model";
 import { createPlace } from "../support/process";
 import { useButler } from "../support/server";
@@ -84,6 +85,20 @@ const SCENARIOS: Record<string, () => Promise<string | WorkflowHandle>> = {
     await until(() => butler.model.calls.length === 2);
     await butler.post(`/tasks/${id}/cancel`);
     return id;
+  },
+  async council() {
+    // The opposition's first agent fails, and its substitute speaks.
+    const faults = [{ raw: tooLong }];
+    butler.model.play(meeting({ position: ({ you }) => (you.opposition ? faults.pop() : undefined) }));
+    const seats = ["HR", "Finance", "Critic"].map((role) => ({ role }));
+    let task = await butler.post("/councils?wait=50", { topic: "Leave", seats, mode: "vote" });
+    while (task.status === "waiting")
+      task = await butler.post(`/tasks/${task.id}/answers?wait=50`, {
+        requestId: task.pending[0].id,
+        approved: true,
+      });
+    expect(task.status).toBe("completed");
+    return butler.temporal().workflow.getHandle(`task-${task.id}`);
   },
   watchdog: startL2,
   async tool() {
