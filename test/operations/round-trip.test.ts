@@ -30,6 +30,7 @@ const OTHER_ROWS = `
   insert into alerts (kind, subject, signature, message, diagnostics) values ('kind', 's', 's', 'm', '{}');
   insert into alert_deliveries (alert_id, channel, due_at) select id, 'log', '2999-01-01' from alerts;
   insert into error_patterns (pattern, count) values ('pattern', 1);
+  insert into memories (user_id, key, text) select id, 'diet', 'vegetarian' from users where name = 'local';
   insert into promises (task_id, step, quote, within_ms, settled) select id, 1, 'q', 1, true from tasks where status = 'completed';
   insert into idempotency_keys select user_id, 'key', 'hash', id from tasks limit 1;
   insert into councils (task_id, view, ballots, documents) select id, '{}', '{}', '{}' from tasks limit 1;

@@ -24,10 +24,12 @@ async function ownThings(owner) {
   const route = await owner.post("/routes", { tier: "cheap", model: "openai/OWNED" });
   await owner.post("/assistants", { name: "private", description: "OWNED" });
   const council = await owner.post("/councils?wait=30", { topic: "OWNED", limits: { maxAgents: 0 } });
+  const memory = await owner.post("/memories", { text: "OWNED" });
   return {
     task,
     ids: {
       tasks: task.id,
+      memories: memory.id,
       councils: council.id,
       sessions: task.sessionId,
       routes: route.id,
@@ -35,6 +37,7 @@ async function ownThings(owner) {
       users: owner.id,
     },
     bodies: {
+      "patch /memories/{id}": { text: "Mine" },
       "post /tasks/{id}/answers": { requestId: task.pending[0].id, text: "Mine" },
       "post /tasks": { input: "Hi", sessionId: task.sessionId },
     },
