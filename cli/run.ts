@@ -25,7 +25,7 @@ export async function run(request: NewTask): Promise<number> {
   try {
     if (interrupt.signal.aborted) return INTERRUPTED;
     if (found) console.error(`Using the server at ${found}, with its own keys and settings.`);
-    const client = new ButlerClient(found ?? own?.url ?? "", process.env.BUTLER_API_KEY?.trim());
+    const client = new ButlerClient({ url: found ?? own?.url, apiKey: process.env.BUTLER_API_KEY?.trim() });
     const model = request.model ?? (process.env.BUTLER_MODEL?.trim() || undefined);
     const task = await client.startTask({ ...request, model, interactive: process.stdin.isTTY === true });
     console.error(`task ${task.id}${found && task.links.temporal ? `\n${task.links.temporal}` : ""}`);

@@ -3,6 +3,9 @@ import { EventSourceParserStream } from "eventsource-parser/stream";
 import { ButlerError } from "../domain/errors";
 import type { TaskEvent } from "../domain/events";
 import type { Answer, NewTask, Page, Task, TaskStatus } from "../domain/tasks";
+import type { FieldError } from "../domain/validation";
+
+export type { Answer, NewTask, Task, TaskEvent, TaskStatus };
 
 const RECONNECT_MS = 500;
 
@@ -12,46 +15,78 @@ export interface FollowOptions {
   /** How long the server may be away before the iteration throws. */
   patienceMs?: number;
   signal?: AbortSignal;
+  /** Told when the connection is made, and when it is lost. */
+  onConnection?: (isUp: boolean) => void;
+}
+
+export interface ClientOptions {
+  url?: string;
+  apiKey?: string;
+}
+
+/** A problem document, or with status 0, no answer at all. */
+export class ApiError extends ButlerError {
+  override readonly name = "ApiError";
+  readonly status: number;
+  readonly errors: FieldError[];
+
+  constructor(
+    problem: { status: number; code: string; detail: string; errors?: FieldError[] },
+    options?: ErrorOptions,
+  ) {
+    super(problem.code, problem.detail, options);
+    this.status = problem.status;
+    this.errors = problem.errors ?? [];
+  }
 }
 
 export class ButlerClient {
-  constructor(
-    private readonly url: string,
-    private readonly apiKey?: string,
-  ) {}
+  private readonly url: string;
+  private readonly apiKey: string | undefined;
 
-  startTask(task: NewTask): Promise<Task> {
-    return this.json("POST", "/tasks", task);
+  constructor({ url = "http://127.0.0.1:3000", apiKey }: ClientOptions = {}) {
+    this.url = url.replace(/\/+$/, "");
+    this.apiKey = apiKey;
   }
 
-  getTask(id: string): Promise<Task> {
-    return this.json("GET", taskPath(id));
+  startTask(task: NewTask, { idempotencyKey }: { idempotencyKey?: string } = {}): Promise<Task> {
+    return this.request("POST", "/tasks", task, idempotencyKey ? { "idempotency-key": idempotencyKey } : {});
+  }
+
+  /** With `wait`, it answers as soon as the task ends or waits for a person, and after that many seconds at the latest. */
+  getTask(id: string, { wait = 0 }: { wait?: number } = {}): Promise<Task> {
+    return this.request("GET", `${taskPath(id)}?wait=${wait}`);
   }
 
   listTasks(status: TaskStatus): Promise<Page<Task>> {
-    return this.json("GET", `/tasks?status=${status}`);
+    return this.request("GET", `/tasks?status=${status}`);
   }
 
   answer(id: string, answer: Answer): Promise<Task> {
-    return this.json("POST", `${taskPath(id)}/answers`, answer);
+    return this.request("POST", `${taskPath(id)}/answers`, answer);
   }
 
   cancel(id: string): Promise<Task> {
-    return this.json("POST", `${taskPath(id)}/cancel`, {});
+    return this.request("POST", `${taskPath(id)}/cancel`, {});
+  }
+
+  replay(id: string, options: { model?: string } = {}): Promise<Task> {
+    return this.request("POST", `${taskPath(id)}/replay`, options);
   }
 
   /** Each stored event once, in order, until the task has ended. A lost connection is resumed. */
   async *events(
     id: string,
-    { afterId = 0, patienceMs = 60_000, signal }: FollowOptions = {},
+    { afterId = 0, patienceMs = 60_000, signal, onConnection }: FollowOptions = {},
   ): AsyncGenerator<TaskEvent> {
     let lastId = afterId;
     for (let lostAt: number | undefined; ;) {
       try {
-        const response = await this.send(`${taskPath(id)}/events`, {
+        const response = await this.fetch(`${taskPath(id)}/events`, {
           headers: { "last-event-id": String(lastId) },
           signal,
         });
+        onConnection?.(true);
         if (response.status === 204 || !response.body) return;
         lostAt = undefined;
         for await (const { data } of response.body
@@ -65,39 +100,46 @@ export class ButlerClient {
         lostAt ??= Date.now();
         const isRefusal = error instanceof ButlerError && !PASSING.has(error.code);
         if (isRefusal || signal?.aborted || Date.now() - lostAt >= patienceMs) throw error;
+        onConnection?.(false);
         await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
       }
     }
   }
 
-  private async json<Result>(method: string, path: string, body?: object): Promise<Result> {
-    const response = await this.send(path, {
+  /** Any route that takes and gives JSON. */
+  async request<Result>(
+    method: string,
+    path: string,
+    body?: unknown,
+    headers: Record<string, string> = {},
+  ): Promise<Result> {
+    const response = await this.fetch(path, {
       method,
-      headers: { "content-type": "application/json" },
+      headers: { "content-type": "application/json", ...headers },
       body: JSON.stringify(body),
     });
-    return (await response.json()) as Result;
+    return (response.status === 204 ? undefined : await response.json()) as Result;
   }
 
-  private async send(path: string, init: RequestInit): Promise<Response> {
+  /** For uploads and downloads. It throws an `ApiError` for anything but a 2xx. */
+  async fetch(path: string, init: RequestInit = {}): Promise<Response> {
     const headers = new Headers(init.headers);
     if (this.apiKey) headers.set("authorization", `Bearer ${this.apiKey}`);
-    const response = await fetch(`${this.url}${path}`, { ...init, headers }).catch((error: unknown) => {
-      throw new ButlerError(
-        "no_server",
-        `No Butler answers at ${this.url}. Start one with \`butler start\`.`,
-        { cause: error },
-      );
+    const response = await fetch(`${this.url}${path}`, { ...init, headers }).catch((cause: unknown) => {
+      const detail = `No Butler answers at ${this.url || "this address"}. Start one with \`butler start\`.`;
+      throw new ApiError({ status: 0, code: "no_server", detail }, { cause });
     });
     if (response.ok) return response;
-    const problem = (await response.json().catch(() => ({}))) as { code?: string; detail?: string };
-    throw new ButlerError(
-      problem.code ?? "no_server",
-      problem.detail ?? `${this.url} answered ${response.status}, and not as Butler does.`,
-    );
+    const problem = (await response.json().catch(() => ({}))) as object;
+    throw new ApiError({
+      code: "no_server",
+      detail: `${this.url} answered ${response.status}, and not as Butler does.`,
+      ...problem,
+      status: response.status,
+    });
   }
 }
 
-const PASSING = new Set(["no_server", "starting", "database_unavailable"]);
+const PASSING = new Set(["no_server", "starting", "database_unavailable", "too_many_requests"]);
 
 const taskPath = (id: string): string => `/tasks/${encodeURIComponent(id)}`;

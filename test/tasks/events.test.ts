@@ -68,7 +68,7 @@ test("a model's text can't forge an event", async () => {
 
 test("the client follows a task from any event to its end", async () => {
   butler.model.play(mainJob);
-  const client = new ButlerClient(butler.url());
+  const client = new ButlerClient({ url: butler.url() });
   const { id } = await client.startTask({ input: "Plan" });
 
   const ids: number[] = [];
