@@ -15,6 +15,7 @@ import { fileRoutes } from "./files";
 import { healthRoutes } from "./health";
 import { memoryRoutes } from "./memories";
 import { metricsRoutes } from "./metrics";
+import { openAiRoutes } from "./openai";
 import { describeApi } from "./openapi";
 import { refuseForeigners } from "./origin";
 import { notFound, sendProblems } from "./problems";
@@ -33,6 +34,7 @@ const ROUTES = [
   controlRoutes,
   sessionRoutes,
   councilRoutes,
+  openAiRoutes,
   memoryRoutes,
   fileRoutes,
   scheduleRoutes,

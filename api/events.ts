@@ -15,6 +15,16 @@ const KEEP_ALIVE_MS = 15_000;
 const frame = (event: TaskEvent): string =>
   `id: ${event.id}\nevent: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
 
+/** Comments keep proxies and clients from closing a stream that is silent. */
+export function openEventStream(response: Response): void {
+  response
+    .set({ "content-type": "text/event-stream", "cache-control": "no-store", "x-accel-buffering": "no" })
+    .flushHeaders();
+  const keepAlive = setInterval(() => response.writableEnded || response.write(":\n\n"), KEEP_ALIVE_MS);
+  response.on("close", () => clearInterval(keepAlive));
+  if (response.closed) clearInterval(keepAlive);
+}
+
 async function stream(
   { db, changes }: ApiDeps,
   taskId: string,
@@ -62,15 +72,8 @@ export function eventRoutes(deps: ApiDeps): Route[] {
         // A browser's EventSource reconnects to a stream that closes, until it gets a 204.
         if (hasEnded(next.status) && next.events.length === 0) return void response.status(204).end();
 
-        response
-          .set({
-            "content-type": "text/event-stream",
-            "cache-control": "no-store",
-            "x-accel-buffering": "no",
-          })
-          .flushHeaders();
-        const keepAlive = setInterval(() => response.write(":\n\n"), KEEP_ALIVE_MS);
-        await stream(deps, taskId, afterId, response, signal).finally(() => clearInterval(keepAlive));
+        openEventStream(response);
+        await stream(deps, taskId, afterId, response, signal);
         response.end();
       },
     ),

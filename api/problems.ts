@@ -27,6 +27,7 @@ const STATUS_OF: Record<string, number> = {
   forbidden_host: 403,
   forbidden_origin: 403,
   not_found: 404,
+  model_not_found: 404,
   method_not_allowed: 405,
   already_exists: 409,
   in_use: 409,
@@ -90,6 +91,11 @@ export function sendProblems(log: Logger): ErrorRequestHandler {
     if (status === 401) response.set("www-authenticate", "Bearer");
     if ((status === 429 || status === 503) && !response.get("retry-after"))
       response.set("retry-after", status === 429 ? "10" : "1");
+    const code = known?.code ?? "internal_error";
+    const detail = known?.message ?? "Something went wrong in Butler. Its log has the cause.";
+    const errors = known instanceof InvalidRequest ? known.errors : undefined;
+    if (request.path.startsWith("/v1/"))
+      return void response.status(status).json(openAiError(status, code, detail, errors?.[0]?.field));
     response
       .status(status)
       .type("application/problem+json")
@@ -97,9 +103,15 @@ export function sendProblems(log: Logger): ErrorRequestHandler {
         type: "about:blank",
         title: STATUS_CODES[status] ?? "",
         status,
-        code: known?.code ?? "internal_error",
-        detail: known?.message ?? "Something went wrong in Butler. Its log has the cause.",
-        errors: known instanceof InvalidRequest ? known.errors : undefined,
+        code,
+        detail,
+        errors,
       } satisfies z.infer<typeof problem>);
   };
+}
+
+/** Under /v1/, errors have the shape that OpenAI's clients read. */
+export function openAiError(status: number, code: string, message: string, param?: string): object {
+  const type = status >= 500 ? "server_error" : status === 429 ? "rate_limit_error" : "invalid_request_error";
+  return { error: { message, type, param: param || null, code } };
 }

@@ -37,7 +37,10 @@ export interface Route extends Declaration {
   serve(request: Request, response: Response, user: User): Promise<void>;
 }
 
-function check<Schema extends z.ZodType>(schema: Schema | undefined, value: unknown): z.output<Schema> {
+export function check<Schema extends z.ZodType>(
+  schema: Schema | undefined,
+  value: unknown,
+): z.output<Schema> {
   const parsed = (schema ?? z.unknown()).safeParse(value);
   if (!parsed.success) throw new InvalidRequest(fieldErrors(parsed.error));
   return parsed.data as z.output<Schema>;

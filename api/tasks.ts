@@ -1,6 +1,9 @@
+import type { z } from "zod";
 import { acceptTask } from "../db/accept";
 import { getAudit, listSteps, listTasks } from "../db/task-views";
+import type { User } from "../db/users";
 import { audit, id, newTask, type Step, step, task, taskStatus } from "../domain/tasks";
+import type { EarlierMessage } from "../domain/transcript";
 import type { ApiDeps } from "./deps";
 import { idempotencyHeader, idempotencyOf } from "./idempotency";
 import { checkModels, checkOutputSchema, limitsFor } from "./known";
@@ -15,8 +18,33 @@ function withoutInternals(shown: Step): Step {
   return { ...shown, output: { text, toolCalls, stop } };
 }
 
-export function taskRoutes(deps: ApiDeps): Route[] {
+/** `earlier` is a conversation that took place elsewhere. */
+export async function startTask(
+  deps: ApiDeps,
+  user: User,
+  request: z.output<typeof newTask> & { earlier?: EarlierMessage[] },
+  idempotencyKey: string | undefined,
+): Promise<string> {
   const { db, dispatcher, settings, log } = deps;
+  const { sessionId } = request;
+  checkOutputSchema(request.outputSchema);
+  const limits = limitsFor(deps, user, request.limits);
+  await Promise.all([checkModels(deps, { model: request.model }), deps.syncAssistants()]);
+  const taskId = await acceptTask(db, {
+    ...request,
+    userId: user.id,
+    sessionId: sessionId === undefined ? undefined : parseId("session", sessionId),
+    limits,
+    maxUnfinished: settings.tasks.maxUnfinished,
+    idempotency: idempotencyOf(idempotencyKey, request),
+  });
+  log.info({ taskId }, "Task accepted");
+  await Promise.all([dispatcher.startRuns(taskId), sessionId && dispatcher.wakeAgents(taskId)]);
+  return taskId;
+}
+
+export function taskRoutes(deps: ApiDeps): Route[] {
+  const { db } = deps;
   return [
     route(
       {
@@ -30,20 +58,7 @@ export function taskRoutes(deps: ApiDeps): Route[] {
         returns: task,
       },
       async (call) => {
-        const { body, user, headers } = call;
-        checkOutputSchema(body.outputSchema);
-        const limits = limitsFor(deps, user, body.limits);
-        await Promise.all([checkModels(deps, { model: body.model }), deps.syncAssistants()]);
-        const taskId = await acceptTask(db, {
-          ...body,
-          userId: user.id,
-          sessionId: body.sessionId === undefined ? undefined : parseId("session", body.sessionId),
-          limits,
-          maxUnfinished: settings.tasks.maxUnfinished,
-          idempotency: idempotencyOf(headers["idempotency-key"], body),
-        });
-        log.info({ taskId }, "Task accepted");
-        await Promise.all([dispatcher.startRuns(taskId), body.sessionId && dispatcher.wakeAgents(taskId)]);
+        const taskId = await startTask(deps, call.user, call.body, call.headers["idempotency-key"]);
         call.response.location(`/tasks/${taskId}`);
         return showTask(deps, taskId, call);
       },

@@ -2,11 +2,12 @@
 import { ButlerError } from "../domain/errors";
 import type { Limits } from "../domain/limits";
 import { preview } from "../domain/text";
+import type { EarlierMessage } from "../domain/transcript";
 import { emit } from "./events";
 import { attachFiles } from "./files";
 import { type Db, json, one, type Queryable } from "./pool";
 import { answerOldestQuestion } from "./requests";
-import { addMessage } from "./sessions";
+import { addMessage, importMessages } from "./sessions";
 
 export interface Submission {
   userId: string;
@@ -20,6 +21,8 @@ export interface Submission {
   outputSchema?: Record<string, unknown>;
   callbackUrl?: string;
   files?: string[];
+  /** A conversation that took place elsewhere, which the session goes on from. */
+  earlier?: EarlierMessage[];
   /** The root agent, if it is not the Butler, and what its tools need to know. */
   agent?: { key: string; context: unknown };
   /** Set if the input is the watchdog's and not the user's. */
@@ -137,6 +140,7 @@ export async function insertTask(tx: Queryable, sessionId: string, submission: S
   );
   if (submission.files?.length)
     await attachFiles(tx, { userId, sessionId, taskId: id, fileIds: submission.files });
+  if (submission.earlier?.length) await importMessages(tx, id, submission.earlier);
   await addMessage(tx, id, submission.marker ?? "user", input);
   await emit(tx, id, { type: "task.accepted" });
   await tx.query("select promote_next($1)", [sessionId]);

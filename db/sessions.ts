@@ -49,6 +49,19 @@ export async function addMessage(
   );
 }
 
+export async function importMessages(
+  tx: Queryable,
+  taskId: string,
+  messages: EarlierMessage[],
+): Promise<void> {
+  await tx.query(
+    `insert into messages (session_id, task_id, role, content, imported)
+     select t.session_id, t.id, m.role, m.content, true from tasks t, unnest($2::text[], $3::json[]) with ordinality as m (role, content, place)
+     where t.id = $1 order by m.place`,
+    [taskId, messages.map(({ role }) => role), messages.map(({ text }) => json(text))],
+  );
+}
+
 /** Compaction keeps a session well under these, unless it keeps failing. */
 const MAX_EARLIER_TASKS = 200;
 const MAX_CONVERSATION_CHARS = 2_000_000;
@@ -68,7 +81,9 @@ export function readConversation(db: Queryable, taskId: string): Promise<Earlier
        where t.id = $1
      ), said as (
        select e.seq, 0 as part, m.id as place, replace(m.role, 'system', 'user') as role, m.content, m.size
-       from earlier e join messages m on m.task_id = e.id where m.marker is distinct from 'recovery'
+       from earlier e join messages m on m.task_id = e.id where m.marker is distinct from 'recovery' and not (m.imported and e.summary is not null)
+       union all
+       select t.seq, 0, m.id, m.role, m.content, m.size from tasks t join messages m on m.task_id = t.id where t.id = $1 and m.imported
        union all
        select seq, -1, 0, 'user', summary, 0 from earlier where summary is not null
        union all

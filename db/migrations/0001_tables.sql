@@ -100,6 +100,8 @@ create table messages (
   role text not null check (role in ('user', 'assistant', 'system')),
   -- Set by Butler alone, so that no text of a user or a model can pass for one of these.
   marker text check (marker in ('recovery', 'follow_up')),
+  -- Said elsewhere before its task, and handed in with it.
+  imported boolean not null default false,
   content json not null,
   size int generated always as (length(content::text)) stored,
   created_at timestamptz not null default clock_timestamp()

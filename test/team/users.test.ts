@@ -29,6 +29,7 @@ async function ownThings(owner) {
     task,
     ids: {
       tasks: task.id,
+      v1: "no-such-model",
       memories: memory.id,
       councils: council.id,
       sessions: task.sessionId,
