@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import { ButlerError } from "../domain/errors";
+import type { CouncilOptions } from "./council";
 
 // Each command loads its own modules, so that --help does not wait for the server's.
 const program = new Command("butler")
@@ -26,6 +27,26 @@ program
       await import("./run.js")
     ).run({ input: words.join(" "), sessionId: options.session, model: options.model });
   });
+
+const council = program
+  .command("council")
+  .description("hold a meeting of several models on a topic, and print its document")
+  .argument("<topic...>", "what the council should decide")
+  .option("--stakes <stakes>", "exploration, specification or execution (default: the host proposes)")
+  .option("--seats <count>", "3 to 7 (default: the host proposes)")
+  .option("--mode <mode>", "debate, or vote for the cheap form with no rebuttal")
+  .option("--deliverable <kind>", "the kind of document, such as a policy")
+  .option("--auto-approve", "skip the approval of the direction and the panel")
+  .option("--out <folder>", "save the documents and the ballot file in this new or empty folder")
+  .action(async (words: string[], options: CouncilOptions) => {
+    process.exitCode = await (await import("./council.js")).holdCouncil(words.join(" "), options);
+  });
+
+council
+  .command("score")
+  .description("score a ballot file with no server and no model, and print JSON")
+  .argument("<file>", "a ballot file")
+  .action(async (file: string) => (await import("./council-score.js")).scoreFile(file));
 
 program
   .command("watch")

@@ -1,97 +1,17 @@
-import { createInterface } from "node:readline/promises";
-import { setTimeout as sleep } from "node:timers/promises";
-import { ButlerClient } from "../client";
 import { ButlerError } from "../domain/errors";
-import type { NewTask, Task } from "../domain/tasks";
-import { findServer } from "./find-server";
-import { describeEvent, forTerminal } from "./progress";
-import { stopRequested } from "./signals";
+import type { NewTask } from "../domain/tasks";
+import { ask, attend } from "./attend";
+import { describeEvent } from "./progress";
 
-const INTERRUPTED = 130;
-const GUEST_POLL_MS = 500;
-
-/** Progress goes to stderr and the answer alone to stdout. Returns the exit code. */
-export async function run(request: NewTask): Promise<number> {
+/** Returns the exit code. */
+export function run(request: NewTask): Promise<number> {
   if (request.input.trim() === "")
     throw new ButlerError("invalid_request", "Say what you want done: the input is empty.");
-  const interrupt = new AbortController();
-  const stop = stopRequested().then(() => interrupt.abort());
-  const since = new Date().toISOString();
-  const found = await findServer(interrupt.signal);
-  const own =
-    found || interrupt.signal.aborted
-      ? undefined
-      : await (await import("./server-commands.js")).startPassingServer();
-  try {
-    if (interrupt.signal.aborted) return INTERRUPTED;
-    if (found) console.error(`Using the server at ${found}, with its own keys and settings.`);
-    const client = new ButlerClient({ url: found ?? own?.url, apiKey: process.env.BUTLER_API_KEY?.trim() });
-    const model = request.model ?? (process.env.BUTLER_MODEL?.trim() || undefined);
-    const task = await client.startTask({ ...request, model, interactive: process.stdin.isTTY === true });
-    console.error(`task ${task.id}${found && task.links.temporal ? `\n${task.links.temporal}` : ""}`);
-    if (await Promise.race([follow(client, task.id).then(() => true), stop])) {
-      const code = report(await client.getTask(task.id));
-      if (own) await Promise.race([outlastGuests(client, since), stop]);
-      return code;
-    }
-    // Left alone, it would go on spending with nobody to read the answer.
-    await client.cancel(task.id);
-    console.error("Cancelled.");
-    return INTERRUPTED;
-  } finally {
-    await own?.stop();
-  }
-}
-
-/** Another `butler run` may have found this one's server, and must not lose it. */
-async function outlastGuests(client: ButlerClient, since: string): Promise<void> {
-  for (let hasSaid = false; ; hasSaid = true) {
-    const pages = await Promise.all(
-      (["queued", "running", "waiting"] as const).map((status) => client.listTasks(status)),
-    );
-    if (!pages.some(({ items }) => items.some(({ createdAt }) => createdAt >= since)))
-      return hasSaid ? sleep(GUEST_POLL_MS) : undefined;
-    if (!hasSaid)
-      console.error("Another command is using this one's server. Waiting for its task; Ctrl-C stops both.");
-    await sleep(GUEST_POLL_MS);
-  }
-}
-
-async function follow(client: ButlerClient, taskId: string): Promise<void> {
-  for await (const event of client.events(taskId)) {
-    const line = describeEvent(event);
-    if (line) console.error(line);
-    if (event.type !== "request.opened") continue;
-    const { pending } = await client.getTask(taskId);
-    if (pending.some(({ id }) => id === event.request.id))
-      await client.answer(taskId, { requestId: event.request.id, text: await ask(event.request.prompt) });
-  }
-}
-
-async function ask(question: string): Promise<string> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  // While it reads a line, readline takes Ctrl-C and Ctrl-D for itself.
-  const interrupt = (): boolean => process.emit("SIGINT");
-  terminal.on("close", interrupt);
-  let text = await terminal.question(`\n${forTerminal(question)}\n> `);
-  while (text.trim() === "") text = await terminal.question("> ");
-  terminal.off("close", interrupt).close();
-  return text;
-}
-
-function report({ status, output, error, usage, sessionId }: Task): number {
-  const tokens = usage.inputTokens + usage.outputTokens;
-  console.error(
-    `${usage.modelCalls} model calls, ${tokens} tokens, $${usage.costUsd.toFixed(4)}. To go on: --session ${sessionId}\n`,
-  );
-  if (output === null)
-    console.error(
-      forTerminal(
-        error
-          ? `The task ${status === "failed" ? "failed" : "ended"} (${error.code}). ${error.message}`
-          : `The task was ${status}.`,
-      ),
-    );
-  else console.log(process.stdout.isTTY ? forTerminal(output) : output);
-  return status === "completed" ? 0 : 1;
+  const model = request.model ?? (process.env.BUTLER_MODEL?.trim() || undefined);
+  return attend({
+    start: (client, interactive) => client.startTask({ ...request, model, interactive }),
+    describe: describeEvent,
+    reply: async ({ prompt }) => ({ text: await ask(prompt) }),
+    close: (_client, { sessionId }) => `To go on: --session ${sessionId}`,
+  });
 }

@@ -1,5 +1,7 @@
 /** A small typed client of the REST API. */
 import { EventSourceParserStream } from "eventsource-parser/stream";
+import type { BallotFile } from "../domain/council/rules";
+import type { Council, NewCouncil } from "../domain/council/schema";
 import { ButlerError } from "../domain/errors";
 import type { TaskEvent } from "../domain/events";
 import type { Answer, NewTask, Page, Task, TaskStatus } from "../domain/tasks";
@@ -74,6 +76,23 @@ export class ButlerClient {
     return this.request("POST", `${taskPath(id)}/replay`, options);
   }
 
+  /** The council has its task's id. */
+  startCouncil(council: NewCouncil): Promise<Task> {
+    return this.request("POST", "/councils", council);
+  }
+
+  getCouncil(id: string): Promise<Council> {
+    return this.request("GET", councilPath(id));
+  }
+
+  getBallots(id: string): Promise<BallotFile> {
+    return this.request("GET", `${councilPath(id)}/ballots`);
+  }
+
+  async getDocument(id: string, name: string): Promise<string> {
+    return (await this.fetch(`${councilPath(id)}/documents/${encodeURIComponent(name)}`, {})).text();
+  }
+
   /** Each stored event once, in order, until the task has ended. A lost connection is resumed. */
   async *events(
     id: string,
@@ -142,4 +161,5 @@ export class ButlerClient {
 
 const PASSING = new Set(["no_server", "starting", "database_unavailable", "too_many_requests"]);
 
+const councilPath = (id: string): string => `/councils/${encodeURIComponent(id)}`;
 const taskPath = (id: string): string => `/tasks/${encodeURIComponent(id)}`;

@@ -1,5 +1,6 @@
 /** A stand-in for a newcomer with no key. It drives the real workflows, from nothing but the request that it is sent. */
 import { setTimeout as sleep } from "node:timers/promises";
+import { COUNCIL_PROMPTS } from "../../domain/council/forms";
 import {
   type Message,
   type ModelAdapter,
@@ -8,9 +9,8 @@ import {
   type ToolCall,
 } from "../../domain/model";
 import { estimateTokens, preview } from "../../domain/text";
+import { DEMO_NOTICE, speakInCouncil } from "./demo-council";
 
-const NOTICE =
-  "This is a demo: no model was called. For real answers, set ANTHROPIC_API_KEY or OPENAI_API_KEY and start Butler again.";
 const PAUSE_MS = 25;
 
 const BRIEFS = {
@@ -56,12 +56,14 @@ function butlerTurn({ messages }: ModelRequest): { text: string; toolCalls: Tool
     return [`**${message.callId.replace("demo-", "")}**\n\n${report}`];
   });
   return {
-    text: [`I asked ${asked.length} assistants about "${topic}".`, ...sections, NOTICE].join("\n\n"),
+    text: [`I asked ${asked.length} assistants about "${topic}".`, ...sections, DEMO_NOTICE].join("\n\n"),
     toolCalls: [],
   };
 }
 
 function assistantTurn({ system, messages }: ModelRequest): { text: string; toolCalls: ToolCall[] } {
+  if (Object.values(COUNCIL_PROMPTS).some((prompt) => system.startsWith(prompt)))
+    return { text: speakInCouncil(messages[0]?.text ?? ""), toolCalls: [] };
   const topic = topicOf(messages).replace(/^[^:]*: /, "");
   const report = REPORTS[/^You are the (\S+) assistant/.exec(system)?.[1] ?? ""];
   return { text: report?.(topic) ?? `Notes on "${topic}".`, toolCalls: [] };

@@ -10,9 +10,9 @@ export const conveneCouncil = builtIn({
     "Starts a council: several models argue and vote on a weighty question, and write a document. It costs far more than an answer, so use it only if the user asks for one. It runs in a session of its own, and you get its id at once. Once for each task.",
   input: newCouncil.pick({ topic: true, stakes: true, deliverable: true, mode: true }).strip(),
   async run(input, { deps: { db, settings, dispatcher }, agent, step }) {
-    // Where the request or an admin lowered a limit for this task, its council must not be a way round.
+    // Where the request or an admin set a limit for this task, its council must not be a way round.
     const lowered = (Object.entries(agent.limits) as [keyof Limits, number][]).filter(
-      ([name, value]) => value < settings.limits[name],
+      ([name, value]) => typeof value === "number" && value !== settings.limits[name],
     );
     const own = councilLimits(settings);
     const id = await openCouncil(db, {

@@ -1,15 +1,15 @@
 /** The script of a whole meeting. It is pure: the same minutes always give the same meeting and the same needs. */
 import type { Brake } from "../limits";
 import type { Failure } from "../workflow";
-import { holdRound, seekRuling } from "./debate";
-import { writeDocuments } from "./documents";
+import { holdRound } from "./debate";
+import { type Ending, writeDocuments } from "./documents";
 import { Floor, type Minutes, type Need, Pause } from "./floor";
 import { askHost, type Meeting, toBallotFile, tryHost, verdictOf } from "./meeting";
 import { settleDirection, settlePanel } from "./opening";
+import { reinforce } from "./reinforce";
 import type { BallotFile } from "./rules";
+import { seekRuling } from "./rulings";
 import type { Charter, Council, Item } from "./schema";
-
-const MAX_REINFORCEMENTS = 2;
 
 export interface Snapshot {
   view: Omit<Council, "id">;
@@ -24,10 +24,11 @@ export interface Reading extends Snapshot {
     | { kind: "end"; output: string; stoppedBy?: Brake };
 }
 
-function holdMeeting(meeting: Meeting): void {
-  if (!settleDirection(meeting)) return;
+/** False if the user never approved its opening. */
+function holdMeeting(meeting: Meeting): boolean {
+  if (!settleDirection(meeting)) return false;
   meeting.phase = "panel";
-  if (!settlePanel(meeting)) return;
+  if (!settlePanel(meeting)) return false;
 
   meeting.phase = "debate";
   const agenda = askHost(meeting, {
@@ -43,10 +44,13 @@ function holdMeeting(meeting: Meeting): void {
     objections: [],
     ruling: null,
   }));
-  takeUp(meeting, meeting.items, (_item, index) => agenda[index] ?? { proposal: "", rationale: "" });
+  for (const [index, item] of meeting.items.entries()) {
+    holdRound(meeting, item, agenda[index] ?? { proposal: "", rationale: "" });
+    seekRuling(meeting, item);
+  }
 
   meeting.phase = "confidence";
-  for (let round = 1; round <= MAX_REINFORCEMENTS && reinforce(meeting, round); round++);
+  reinforce(meeting);
 
   meeting.phase = "documents";
   const { items } = verdictOf(meeting);
@@ -64,60 +68,9 @@ function holdMeeting(meeting: Meeting): void {
     form: "deliverable",
     about: "write the deliverable",
     data,
+    isOptional: true,
   })?.reply.markdown;
-}
-
-/** An item that waits for the user holds up no other, only the scoring. */
-function takeUp(
-  meeting: Meeting,
-  items: Item[],
-  motionFor: (item: Item, index: number) => { proposal: string; rationale: string },
-): void {
-  const waiting = items.map((item, index) => {
-    holdRound(meeting, item, motionFor(item, index));
-    return seekRuling(meeting, item);
-  });
-  if (waiting.includes(true)) throw new Pause("needs");
-}
-
-/** Returns false if there is no point in another round. */
-function reinforce(meeting: Meeting, round: number): boolean {
-  const before = verdictOf(meeting);
-  if (before.passed) return false;
-  const open = meeting.items.flatMap((item, index) => {
-    const result = before.items[index];
-    return result && !item.ruling && item.kind !== "direction" ? [{ item, ...result }] : [];
-  });
-  const isMeanShort = (before.score ?? 0) < before.threshold;
-  const short = open.filter(
-    ({ reasons, score }) => reasons.length > 0 || (isMeanShort && score < before.threshold),
-  );
-  const state = (): string =>
-    JSON.stringify([verdictOf(meeting).items, meeting.items.map(({ rounds }) => rounds.at(-1)?.proposal)]);
-  const stateBefore = state();
-
-  takeUp(
-    meeting,
-    short.map(({ item }) => item),
-    (item, index) => {
-      const number = meeting.items.indexOf(item) + 1;
-      const { proposal, votes } = item.rounds.at(-1) ?? {};
-      const openObjections = item.objections.filter(({ resolution }) => resolution === null);
-      const data = {
-        item: { title: item.title, proposal },
-        votes,
-        openObjections,
-        shortfall: short[index]?.reasons,
-      };
-      return askHost(meeting, {
-        topic: `amendment ${round} of item ${number}`,
-        form: "amendment",
-        about: `amend item ${number}`,
-        data,
-      });
-    },
-  );
-  return state() !== stateBefore;
+  return true;
 }
 
 export function conduct(charter: Charter, minutes: Minutes): Reading {
@@ -130,14 +83,14 @@ export function conduct(charter: Charter, minutes: Minutes): Reading {
     direction: null,
     seats: [],
     items: [],
+    referred: new Set(),
   };
   try {
-    holdMeeting(meeting);
-    return close(meeting);
+    return close(meeting, { isUnanswered: !holdMeeting(meeting) });
   } catch (error) {
     if (!(error instanceof Pause)) throw error;
     const { why } = error;
-    if (why !== "needs" && "brake" in why) return close(meeting, why.brake);
+    if (why !== "needs" && "brake" in why) return close(meeting, { stoppedBy: why.brake });
     const next: Reading["next"] =
       why === "needs" ? { kind: "wait", needs: floor.needs } : { kind: "fail", failure: why.failure };
     return { view: toView(meeting), ballots: toBallotFile(meeting), documents: {}, next };
@@ -161,18 +114,24 @@ function toView(meeting: Meeting): Snapshot["view"] {
   };
 }
 
-function close(meeting: Meeting, stoppedBy?: Brake): Reading {
+function close(meeting: Meeting, { stoppedBy, isUnanswered }: Ending): Reading {
   const { passed, score, reasons } = verdictOf(meeting);
   const view: Snapshot["view"] = {
     ...toView(meeting),
     phase: "done",
     outcome: passed && !stoppedBy ? "passed" : "no_consensus",
     score,
-    reasons: stoppedBy ? [`the ${stoppedBy} limit stopped the meeting`, ...reasons] : reasons,
+    reasons: [
+      ...(stoppedBy ? [`the ${stoppedBy} limit stopped the meeting`] : []),
+      ...(isUnanswered ? ["the user did not answer in time"] : []),
+      ...reasons,
+    ],
   };
   const { documents, output } = writeDocuments(view, {
     topic: meeting.charter.topic,
+    rules: meeting.charter.rules,
     deliverable: meeting.deliverable,
+    isUnanswered,
     stoppedBy,
   });
   return {

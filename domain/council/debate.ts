@@ -10,6 +10,8 @@ type Member = Meeting["seats"][number];
 
 /** A longer debate is summarised for the vote. */
 const MAX_DEBATE_CHARS = 12_000;
+/** The host reads all of the user's words; every seat pays for them again on every item. */
+const MAX_REQUEST_CHARS = 8000;
 
 const openObjections = ({ objections }: Item): object[] =>
   objections
@@ -60,7 +62,7 @@ export function holdRound(meeting: Meeting, item: Item, motion: ReplyTo<"amendme
     });
   }
 
-  speak("position", seats, {});
+  speak("position", seats, { request: clip(charter.topic, MAX_REQUEST_CHARS) });
   if (item.objections.length === 0)
     speak(
       "challenge",
@@ -128,27 +130,4 @@ function countBallots(item: Item, round: Round, seats: number, ballots: Speech<"
     ballots.filter(({ reply }) => kinds.includes(reply.kind)).length > seats / 2;
   if (isRaisedTo("direction")) item.kind = "direction";
   else if (isRaisedTo("major", "direction") && item.kind === "general") item.kind = "major";
-}
-
-/** Returns true while the item waits for its ruling. */
-export function seekRuling({ floor, seats, items, charter }: Meeting, item: Item): boolean {
-  const round = item.rounds.at(-1);
-  const isUsers =
-    item.kind === "direction" || (item.kind === "major" && (round?.votes.length ?? 0) < seats.length);
-  if (!round || !isUsers || !charter.interactive) return false;
-  const number = items.indexOf(item) + 1;
-  const why =
-    item.kind === "direction"
-      ? "The council holds that this is yours to decide."
-      : "This item needs every seat's vote, and a seat has failed.";
-  const tally = round.votes.map(({ seat, vote }) => `${seat}: ${vote}`).join(", ");
-  const given = floor.request({
-    kind: "approval",
-    topic: `ruling on item ${number}`,
-    prompt: `Approve item ${number}, "${item.title}"? ${why}\n\n${round.proposal}\n\n${tally}`,
-    details: { about: "ruling", item: number },
-  });
-  if (given)
-    Object.assign(item, { ruling: given.approved ? "approved" : "rejected", rulingNote: given.text });
-  return given === undefined;
 }

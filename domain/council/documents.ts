@@ -2,6 +2,7 @@
 import type { Brake } from "../limits";
 import { preview } from "../text";
 import { type Label, labelsFor } from "./labels";
+import type { Rules } from "./rules";
 import type { Council } from "./schema";
 
 type View = Omit<Council, "id">;
@@ -9,15 +10,23 @@ type ScoredItem = View["items"][number];
 type Say = (label: Label) => string;
 
 /** What a model wrote can't pass for a heading or a verdict of ours. */
-const quote = (text: string): string => text.trim().replace(/^/gm, "> ");
+const quote = (text: string): string => text.trim().replaceAll("\r\n", "\n").replace(/^/gm, "> ");
 const line = (text: string): string => preview(text, 300).replace(/[\\`*_[\]<>#|]/g, "\\$&");
 /** Cut, not rounded, so that a score under its threshold never reads as reaching it. */
 const figure = (score: number): number => Math.floor(score * 100 + 1e-9) / 100;
 const join = (parts: (string | false | null | undefined)[]): string =>
   `${parts.filter(Boolean).join("\n\n")}\n`;
 
-function verdictLine({ outcome, score, threshold }: View, say: Say, stoppedBy: Brake | undefined): string {
-  const stopped = stoppedBy ? ` · ${say("stopped")}: \`${stoppedBy}\`` : "";
+function verdictLine(
+  { outcome, score, threshold }: View,
+  say: Say,
+  { stoppedBy, isUnanswered }: Ending,
+): string {
+  const stopped = stoppedBy
+    ? ` · ${say("stopped")}: \`${stoppedBy}\``
+    : isUnanswered
+      ? ` · ${say("unanswered")}`
+      : "";
   return `**${say(outcome ?? "no_consensus")}** · ${say("score")} ${score === null ? "–" : figure(score)} (${say("needed")} ${threshold})${stopped}`;
 }
 
@@ -36,6 +45,7 @@ function ballotsOf(votes: ScoredItem["rounds"][number]["votes"], say: Say): stri
 }
 
 function minutesOf(item: ScoredItem, index: number, say: Say): string[] {
+  const wasAsked = item.rounds.some(({ speeches }) => speeches.some(({ kind }) => kind === "challenge"));
   return [
     `## ${index + 1}. ${line(item.title)}`,
     ...item.rounds.flatMap(({ proposal, rationale, speeches, votes }, round) => [
@@ -48,20 +58,40 @@ function minutesOf(item: ScoredItem, index: number, say: Say): string[] {
     ...(item.objections.length > 0
       ? [`### ${say("objections")}`, ...objectionsOf(item.objections, say)]
       : []),
-    item.score === undefined ? say("notVoted") : item.objections.length === 0 ? say("noObjection") : "",
+    item.score === undefined
+      ? say("notVoted")
+      : item.objections.length === 0
+        ? say(wasAsked ? "noObjection" : "noOpposition")
+        : "",
   ];
 }
 
-function resolutionOf(item: ScoredItem, index: number, floor: number, say: Say): string[] {
+function resolutionOf(
+  item: ScoredItem,
+  index: number,
+  { floor, penalties, weights }: Rules & { floor: number },
+  say: Say,
+): string[] {
   const heading = `## ${index + 1}. ${line(item.title)}`;
   const round = item.rounds.findLast(({ votes }) => votes.length > 0);
   if (!round || item.score === undefined) return [heading, say("notVoted")];
   const causeOf = ({ vote, objection }: { vote?: number; objection?: number }): string =>
     vote === undefined
-      ? `${say("objections")} ${item.objections[objection ?? 0]?.id}`
+      ? `${say("objection")} ${item.objections[objection ?? 0]?.id}`
       : `${line(round.votes[vote]?.seat ?? "")} · ${say("against")}`;
   const tally = round.votes
-    .map(({ seat, vote, selfScore }) => `${line(seat)} ${say(vote)} ${selfScore}`)
+    .map(({ seat, vote, selfScore, weight }) =>
+      [
+        `${line(seat)} ${say(vote)}`,
+        vote !== "abstain" && String(selfScore),
+        vote === "against" &&
+          selfScore > penalties.againstCap &&
+          `${say("countsAs")} ${penalties.againstCap}`,
+        vote !== "abstain" && weight !== 1 && `×${weight}`,
+      ]
+        .filter(Boolean)
+        .join(" "),
+    )
     .join(", ");
   const dissent = [
     ...ballotsOf(
@@ -75,7 +105,7 @@ function resolutionOf(item: ScoredItem, index: number, floor: number, say: Say):
   ];
   return [
     heading,
-    `**${say(item.ruling ?? (item.passed ? "passed" : "notPassed"))}** · ${say(item.kind)} · ${say("score")} ${figure(item.score)} (${say("needed")} ${floor})`,
+    `**${say(item.ruling ?? (item.passed ? "passed" : "notPassed"))}** · ${say(item.kind)} · ${say("weight")} ${item.ruling === "rejected" ? 0 : weights[item.kind]} · ${say("score")} ${figure(item.score)} (${say("needed")} ${floor})`,
     item.rulingNote ? quote(item.rulingNote) : "",
     quote(round.proposal),
     [
@@ -86,21 +116,27 @@ function resolutionOf(item: ScoredItem, index: number, floor: number, say: Say):
   ];
 }
 
-export interface Closing {
+/** Why a meeting ended early, if it did. */
+export interface Ending {
+  stoppedBy?: Brake;
+  isUnanswered?: boolean;
+}
+
+interface Closing extends Ending {
   topic: string;
+  rules: Rules;
   /** The host's. Without it, the deliverable is the proposals that passed. */
   deliverable?: string;
-  stoppedBy?: Brake;
 }
 
 export function writeDocuments(
   view: View,
-  { topic, deliverable, stoppedBy }: Closing,
+  { topic, rules, deliverable, ...ending }: Closing,
 ): { documents: Record<string, string>; output: string } {
   const { direction, seats, items } = view;
   const say = labelsFor(direction?.language ?? "en");
   const title = line(direction?.topic ?? topic);
-  const verdict = verdictLine(view, say, stoppedBy);
+  const verdict = verdictLine(view, say, ending);
   const panel = seats.map(({ role, model, opposition, status }) =>
     [`- ${line(role)}`, line(model), opposition && say("opposition"), status !== "seated" && say(status)]
       .filter(Boolean)
@@ -112,7 +148,10 @@ export function writeDocuments(
       (item) =>
         `## ${line(item.title)}\n\n${quote(item.rounds.findLast(({ votes }) => votes.length > 0)?.proposal ?? "")}`,
     );
-  const output = join([verdict, ...(deliverable ? [deliverable] : [`# ${title}`, ...passed])]);
+  const output = join([
+    verdict,
+    ...(deliverable ? [deliverable] : [`# ${title}`, say("unwritten"), ...passed]),
+  ]);
   return {
     output,
     documents: {
@@ -126,7 +165,7 @@ export function writeDocuments(
       "resolutions.md": join([
         `# ${say("resolutions")}: ${title}`,
         verdict,
-        ...items.flatMap((item, index) => resolutionOf(item, index, view.floor, say)),
+        ...items.flatMap((item, index) => resolutionOf(item, index, { ...rules, floor: view.floor }, say)),
       ]),
       [direction?.isSoftware ? "SRS.md" : "deliverable.md"]: output,
     },

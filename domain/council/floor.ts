@@ -6,6 +6,7 @@ import type { Brake } from "../limits";
 import type { JsonObject } from "../model";
 import { parseStructured } from "../structured";
 import type { Answer } from "../tasks";
+import { preview } from "../text";
 import type { Failure } from "../workflow";
 import { type Form, FORMS, type ReplyTo, writeBrief } from "./forms";
 import type { Seat } from "./schema";
@@ -123,7 +124,7 @@ export class Floor {
     }
     if (speaker.status === "failed") return "out";
     const { topic, form, about } = motion;
-    const brief = writeBrief(form, `${speaker.role}: ${about}`, motion.data(speaker));
+    const brief = writeBrief(form, `${preview(speaker.role)}: ${about}`, motion.data(speaker));
     this.needs.push({ kind: "speech", topic, speaker: speaker.key, form, model: speaker.model, brief });
     return "pending";
   }

@@ -26,6 +26,11 @@ const WORDS = {
     "經再次徵詢反方，仍無異議。",
     "经再次征询反方，仍无异议。",
   ],
+  noOpposition: [
+    "No objection was raised, and the opposition had failed.",
+    "無異議，但反方已失效。",
+    "无异议，但反方已失效。",
+  ],
   low: ["low", "低", "低"],
   medium: ["medium", "中", "中"],
   high: ["high", "高", "高"],
@@ -43,6 +48,14 @@ const WORDS = {
   notVoted: ["Not voted on", "未表決", "未表决"],
   no_consensus: ["No consensus", "未達共識", "未达共识"],
   stopped: ["A limit stopped the meeting", "會議因達到上限而中止", "会议因达到上限而中止"],
+  unanswered: ["The user did not answer in time", "使用者未在期限內回覆", "用户未在期限内回复"],
+  unwritten: [
+    "The host wrote no document. Any proposals that passed follow.",
+    "主持人未寫出文件；已通過的提案如下。",
+    "主持人未写出文件；已通过的提案如下。",
+  ],
+  countsAs: ["counted as", "計為", "计为"],
+  objection: ["Objection", "異議", "异议"],
   score: ["Score", "分數", "分数"],
   needed: ["needed", "門檻", "门槛"],
   mean: ["Weighted mean of the ballots", "投票加權平均", "投票加权平均"],
@@ -52,6 +65,6 @@ const WORDS = {
 export type Label = keyof typeof WORDS;
 
 export function labelsFor(language: string): (label: Label) => string {
-  const column = !/^zh/i.test(language) ? 0 : /hant|tw|hk|mo/i.test(language) ? 1 : 2;
+  const column = !/^zh/i.test(language) ? 0 : /^zh[-_](hant|tw|hk|mo)/i.test(language) ? 1 : 2;
   return (label) => WORDS[label][column];
 }

@@ -1,7 +1,7 @@
 /** A meeting as far as it has come, and what follows from that. */
 import type { Floor, Motion, Speaker, Speech } from "./floor";
 import type { Form } from "./forms";
-import { type BallotFile, rules } from "./rules";
+import type { BallotFile } from "./rules";
 import type { Charter, Council, Direction, Item, Seat } from "./schema";
 import { scoreMeeting, type Verdict } from "./score";
 
@@ -13,6 +13,8 @@ export interface Meeting {
   direction: Direction | null;
   seats: (Seat & Speaker)[];
   items: Item[];
+  /** Items whose ruling has been asked for, but not yet waited for. */
+  referred: Set<Item>;
   deliverable?: string;
 }
 
@@ -50,7 +52,7 @@ export function toBallotFile({ charter, direction, seats, items }: Meeting): Bal
       })),
       ruling: ruling ?? undefined,
     })),
-    rules: JSON.stringify(charter.rules) === JSON.stringify(rules.parse({})) ? undefined : charter.rules,
+    rules: charter.rules,
   };
 }
 

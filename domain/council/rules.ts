@@ -79,7 +79,7 @@ export const ballotFile = z
     stakes: stakes.default("execution"),
     seats: seatCount,
     items: z.array(item),
-    rules: rules.optional().describe("Present if the meeting's were not the defaults."),
+    rules: rules.optional().describe("The meeting's own. Without them, the settings' apply."),
   })
   .superRefine(({ seats, items }, context) => {
     for (const [index, { votes }] of items.entries()) {

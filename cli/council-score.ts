@@ -1,0 +1,31 @@
+import { readFileSync } from "node:fs";
+import { ballotFile } from "../domain/council/rules";
+import { scoreMeeting } from "../domain/council/score";
+import { ButlerError, messageOf } from "../domain/errors";
+import { describeFields, fieldErrors } from "../domain/validation";
+import { readSettings } from "./find-server";
+import { forTerminal } from "./progress";
+
+function readJson(file: string): unknown {
+  try {
+    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)));
+  } catch (error) {
+    throw new ButlerError(
+      "invalid_request",
+      forTerminal(`Can't read ${file} as JSON in UTF-8: ${messageOf(error)}`),
+      { cause: error },
+    );
+  }
+}
+
+export function scoreFile(file: string): void {
+  const parsed = ballotFile.safeParse(readJson(file));
+  if (!parsed.success)
+    throw new ButlerError(
+      "invalid_request",
+      `Wrong ballot file. ${describeFields(fieldErrors(parsed.error))}`,
+    );
+  console.log(
+    JSON.stringify(scoreMeeting(parsed.data, parsed.data.rules ?? readSettings().council), null, 2),
+  );
+}
