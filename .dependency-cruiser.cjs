@@ -1,3 +1,9 @@
+const swc = require("@swc/core");
+
+// dependency-cruiser never asks swc for JSX, and has no option to, so every .tsx file would be a syntax error.
+const { parseFileSync } = swc;
+swc.parseFileSync = (file, options) => parseFileSync(file, { ...options, tsx: file.endsWith(".tsx") });
+
 /** What each folder may import of ours, besides itself. */
 const MAY_IMPORT = {
   domain: [],

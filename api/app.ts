@@ -7,6 +7,7 @@ import { alertRoutes } from "./alerts";
 import { assistantRoutes } from "./assistants";
 import { createGate } from "./auth";
 import { callbackRoutes } from "./callbacks";
+import { serveConsole } from "./console";
 import { controlRoutes } from "./control";
 import { councilRoutes } from "./councils";
 import type { ApiDeps } from "./deps";
@@ -73,6 +74,7 @@ export function createApp(deps: ApiDeps): Express {
 
   const app = express().disable("x-powered-by").disable("etag");
   app.use(refuseForeigners(deps.settings));
+  app.use(serveConsole());
   // Any content type, as `curl -d` sends JSON as a form. The Origin check is what keeps real forms out.
   const readJson = express.json({ limit: "1mb", type: () => true, strict: false, verify: requireUtf8 });
   const admit = createGate(deps);

@@ -16,7 +16,7 @@ async function prepare({ rebuild = false } = {}) {
     if (!rebuild && isInstalled() && isBuilt()) return;
     const unlock = await lockProject();
     if (!isInstalled()) install();
-    if (rebuild || !isBuilt()) build();
+    if (rebuild || !isBuilt()) build({ rebuild });
     unlock();
   } catch (error) {
     console.error(`Could not prepare Butler: ${error.message}`);

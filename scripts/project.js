@@ -9,8 +9,12 @@ function inProject(...parts) {
 }
 
 /** Runs a program with all its output on stderr, as stdout is for the answer. */
-function runStep(file, args) {
-  const { status, signal, error } = spawnSync(file, args, { cwd: ROOT, stdio: ["ignore", 2, 2] });
+function runStep(file, args, env = {}) {
+  const { status, signal, error } = spawnSync(file, args, {
+    cwd: ROOT,
+    env: { ...process.env, ...env },
+    stdio: ["ignore", 2, 2],
+  });
   if (status === 0) return;
   const command = [file, ...args].map((part) => path.basename(part)).join(" ");
   throw new Error(`"${command}" failed (${error?.message ?? signal ?? `exit code ${status}`}).`);

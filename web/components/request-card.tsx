@@ -1,0 +1,80 @@
+import { Button, Code, Group, Paper, Stack, Text, Textarea } from "@mantine/core";
+import { IconHelpCircle, IconShieldQuestion } from "@tabler/icons-react";
+import type { FormEvent, ReactNode } from "react";
+import type { Answer, Task } from "../../domain/tasks";
+import { useSend } from "../lib/api";
+import { submitOnEnter } from "../lib/keys";
+import { useDraft } from "../lib/use-draft";
+import { Markdown } from "./markdown";
+
+interface Props {
+  taskId: string;
+  request: Task["pending"][number];
+}
+
+/** A question to answer, or something to approve. */
+export function RequestCard({ taskId, request }: Props): ReactNode {
+  const send = useSend<Answer, Task>("POST", `/tasks/${taskId}/answers`);
+  const [text, setText] = useDraft(request.id, "");
+  const isQuestion = request.kind === "question";
+  const title = isQuestion ? "The Butler has a question" : "Your approval is needed";
+  const isSent = send.isPending || send.isSuccess;
+  const decide = (approved: boolean): void =>
+    send.mutate({ requestId: request.id, approved, text: text.trim() || undefined });
+
+  function submit(event: FormEvent): void {
+    event.preventDefault();
+    if (isQuestion && !isSent) send.mutate({ requestId: request.id, text });
+  }
+
+  return (
+    <Paper component="form" aria-label={title} onSubmit={submit} p="md" bd="1px solid yellow.6">
+      <Stack gap="sm">
+        <Group gap={6} c="var(--mantine-color-yellow-text)">
+          {isQuestion ? <IconHelpCircle size={18} /> : <IconShieldQuestion size={18} />}
+          <Text size="sm" fw={600}>
+            {title}
+          </Text>
+        </Group>
+        {/* Markdown could hide a part of what is being approved. */}
+        {isQuestion ? (
+          <Markdown>{request.prompt}</Markdown>
+        ) : (
+          <Code block className="verbatim">
+            {request.prompt}
+          </Code>
+        )}
+        <Textarea
+          aria-label={isQuestion ? "Your answer" : "Note for the agent"}
+          placeholder={isQuestion ? "Your answer" : "Note for the agent (optional)"}
+          autosize
+          maxRows={8}
+          value={text}
+          onChange={(event) => setText(event.currentTarget.value)}
+          onKeyDown={isQuestion ? submitOnEnter : undefined}
+          error={send.fieldError("text") ?? send.formError}
+        />
+        <Group gap="xs">
+          {isQuestion ? (
+            <Button type="submit" loading={isSent}>
+              Answer
+            </Button>
+          ) : (
+            <>
+              <Button disabled={isSent} onClick={() => decide(true)}>
+                Approve
+              </Button>
+              <Button disabled={isSent} variant="default" onClick={() => decide(false)}>
+                Deny
+              </Button>
+            </>
+          )}
+          <Text size="xs" c="dimmed" ml="auto">
+            Expires{" "}
+            {new Date(request.expiresAt).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}
+          </Text>
+        </Group>
+      </Stack>
+    </Paper>
+  );
+}

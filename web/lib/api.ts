@@ -1,0 +1,124 @@
+/** Every request of the console. A query's key is its path. */
+import {
+  MutationCache,
+  onlineManager,
+  QueryCache,
+  QueryClient,
+  useInfiniteQuery,
+  useMutation,
+  type UseMutationResult,
+  useQuery,
+  type UseQueryOptions,
+  type UseQueryResult,
+} from "@tanstack/react-query";
+import { type ApiError, ButlerClient } from "../../client";
+import type { Page } from "../../domain/tasks";
+import type { User } from "../../domain/users";
+
+const KEY_ITEM = "butler.apiKey";
+const PASSING = new Set(["no_server", "starting", "database_unavailable", "too_many_requests"]);
+
+export const storedKey = localStorage.getItem(KEY_ITEM) ?? undefined;
+export const client = new ButlerClient({ url: location.origin, apiKey: storedKey });
+
+/** Signs in, or with no key out. The reload leaves nothing of one user in memory for the next. */
+export function changeKey(key?: string): void {
+  if (key) localStorage.setItem(KEY_ITEM, key);
+  else {
+    localStorage.removeItem(KEY_ITEM);
+    sessionStorage.clear();
+  }
+  location.reload();
+}
+
+// A Butler on this machine answers while the browser thinks that it is offline, so only requests decide.
+onlineManager.setEventListener(() => undefined);
+
+function notice(error: Error, path?: unknown): void {
+  const { code } = error as ApiError;
+  if (code === "no_server") onlineManager.setOnline(false);
+  if (code === "unauthorized" && path !== "/users/me")
+    void queries.invalidateQueries({ queryKey: ["/users/me"] });
+}
+
+export const queries: QueryClient = new QueryClient({
+  queryCache: new QueryCache({ onError: (error, { queryKey }) => notice(error, queryKey[0]) }),
+  mutationCache: new MutationCache({ onError: (error) => notice(error) }),
+  defaultOptions: {
+    queries: {
+      retry(_count, error) {
+        const { code } = error as ApiError;
+        if (code === "no_server") onlineManager.setOnline(false);
+        return PASSING.has(code);
+      },
+      retryDelay: (count) => Math.min(500 * 2 ** count, 5000),
+    },
+    // A change is never sent later, behind the user's back.
+    mutations: { networkMode: "always" },
+  },
+});
+
+export function useGet<T>(
+  path: string,
+  options?: Omit<UseQueryOptions<T, ApiError>, "queryKey" | "queryFn">,
+): UseQueryResult<T, ApiError> {
+  return useQuery<T, ApiError>({
+    queryKey: [path],
+    queryFn: () => client.request<T>("GET", path),
+    ...options,
+  });
+}
+
+export function useMe(): UseQueryResult<User, ApiError> {
+  return useGet<User>("/users/me", { staleTime: 60_000, retryOnMount: false });
+}
+
+export interface List<Item> {
+  /** Undefined until the first page has come. */
+  items: Item[] | undefined;
+  error: ApiError | null;
+  /** Set while there is another page. */
+  loadMore: (() => void) | undefined;
+}
+
+/** A list route, page by page. */
+export function useList<Item>(path: string, refetchInterval?: number): List<Item> {
+  const list = useInfiniteQuery({
+    queryKey: [path, "pages"],
+    queryFn: ({ pageParam }) =>
+      client.request<Page<Item>>(
+        "GET",
+        pageParam ? `${path}${path.includes("?") ? "&" : "?"}cursor=${pageParam}` : path,
+      ),
+    initialPageParam: "",
+    getNextPageParam: (page) => page.nextCursor,
+    refetchInterval,
+  });
+  return {
+    items: list.data?.pages.flatMap((page) => page.items),
+    error: list.error as ApiError | null,
+    loadMore: list.hasNextPage ? () => void list.fetchNextPage() : undefined,
+  };
+}
+
+export type Send<Body, Result> = UseMutationResult<Result, ApiError, Body> & {
+  /** The API's message about this field, or about one inside it such as `limits.maxDepth`. */
+  fieldError: (name: string) => string | undefined;
+  /** The API's message as a whole. */
+  formError: string | undefined;
+};
+
+/** A change, after which whatever is on the screen is read again. */
+export function useSend<Body = void, Result = unknown>(method: string, path: string): Send<Body, Result> {
+  const mutation = useMutation<Result, ApiError, Body>({
+    mutationFn: (body) => client.request<Result>(method, path, body as object | undefined),
+    onSettled: () => void queries.invalidateQueries(),
+  });
+  const { error } = mutation;
+  return {
+    ...mutation,
+    fieldError: (name) =>
+      error?.errors?.find(({ field }) => field === name || field.startsWith(`${name}.`))?.message,
+    formError: error?.message,
+  };
+}

@@ -1,0 +1,91 @@
+import { onlineManager } from "@tanstack/react-query";
+import { useEffect, useRef, useState } from "react";
+import type { ApiError } from "../../client";
+import type { TaskEvent } from "../../domain/events";
+import type { Task } from "../../domain/tasks";
+import { client, queries, useGet } from "./api";
+
+const DRAW_MS = 50;
+const REFRESH_MS = 400;
+const RETRY_MS = 2000;
+/** The watchdog or another client may replay a task whose stream has closed. */
+const REPLAY_POLL_MS = 5000;
+
+export interface LiveTask {
+  task: Task | undefined;
+  events: TaskEvent[];
+  error: ApiError | null;
+}
+
+export const isActive = ({ status }: Pick<Task, "status">): boolean =>
+  status === "queued" || status === "running" || status === "waiting";
+export const isReplayable = ({ status }: Pick<Task, "status">): boolean =>
+  status === "failed" || status === "cancelled";
+
+/** Runs `action` once for a burst of calls: after the first, and again only when that run has finished. */
+function coalesce(action: () => unknown, delayMs: number): () => void {
+  let isWanted = false;
+  let isRunning = false;
+  async function drain(): Promise<void> {
+    for (isRunning = true; isWanted;) {
+      await new Promise((resolve) => setTimeout(resolve, delayMs));
+      isWanted = false;
+      await action();
+    }
+    isRunning = false;
+  }
+  return () => {
+    isWanted = true;
+    if (!isRunning) void drain();
+  };
+}
+
+/** A task and all its events, live. An event also refreshes every query whose path holds the task's id. */
+export function useTask(id: string): LiveTask {
+  const { data: task, error } = useGet<Task>(`/tasks/${encodeURIComponent(id)}`, {
+    refetchInterval: ({ state }) => (state.data && isReplayable(state.data) ? REPLAY_POLL_MS : false),
+  });
+  const received = useRef({ id, events: [] as TaskEvent[] });
+  const [shown, setShown] = useState({ id, events: [] as TaskEvent[] });
+  // Changes with each replay, after which there is more to follow.
+  const epoch = task && `${task.runs.length} ${isActive(task)}`;
+
+  useEffect(() => {
+    if (!epoch) return;
+    if (received.current.id !== id) received.current = { id, events: [] };
+    const { events } = received.current;
+    const stop = new AbortController();
+    const draw = coalesce(() => received.current.id === id && setShown({ id, events: [...events] }), DRAW_MS);
+    const refresh = coalesce(
+      () => queries.invalidateQueries({ predicate: ({ queryKey }) => String(queryKey[0]).includes(id) }),
+      REFRESH_MS,
+    );
+
+    async function follow(): Promise<void> {
+      try {
+        for await (const event of client.events(id, {
+          afterId: events.at(-1)?.id,
+          signal: stop.signal,
+          patienceMs: Infinity,
+          onConnection: (isUp) => stop.signal.aborted || onlineManager.setOnline(isUp),
+        })) {
+          if (stop.signal.aborted) return;
+          events.push(event);
+          draw();
+          if (event.type !== "text.delta") refresh();
+        }
+      } catch {
+        if (stop.signal.aborted) return;
+        // The server refused. Reading the task shows why.
+        refresh();
+        setTimeout(() => stop.signal.aborted || void follow(), RETRY_MS);
+      }
+    }
+    void follow();
+    return () => stop.abort();
+  }, [id, epoch]);
+
+  return { task, error, events: shown.id === id ? shown.events : NO_EVENTS };
+}
+
+const NO_EVENTS: TaskEvent[] = [];

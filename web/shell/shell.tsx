@@ -1,0 +1,154 @@
+import {
+  ActionIcon,
+  AppShell,
+  Burger,
+  Button,
+  Group,
+  NavLink,
+  Text,
+  Tooltip,
+  useComputedColorScheme,
+  useMantineColorScheme,
+} from "@mantine/core";
+import { useDisclosure, useMediaQuery } from "@mantine/hooks";
+import {
+  IconBell,
+  IconChartBar,
+  IconListCheck,
+  IconLogout,
+  IconMessagePlus,
+  IconMoon,
+  IconSettings,
+  IconSun,
+  IconUsersGroup,
+} from "@tabler/icons-react";
+import { type ReactNode, useEffect, useRef } from "react";
+import { Link, useLocation } from "react-router";
+import type { Session } from "../../domain/tasks";
+import type { User } from "../../domain/users";
+import icon from "../icon.svg";
+import { changeKey, storedKey, useList } from "../lib/api";
+
+const PLACES = [
+  { to: "/", label: "New chat", Icon: IconMessagePlus },
+  { to: "/tasks", label: "Tasks", Icon: IconListCheck },
+  { to: "/councils", label: "Councils", Icon: IconUsersGroup },
+  { to: "/alerts", label: "Alerts", Icon: IconBell },
+  { to: "/usage", label: "Usage", Icon: IconChartBar },
+  { to: "/settings", label: "Settings", Icon: IconSettings },
+];
+
+export function Shell({ user, children }: { user: User; children: ReactNode }): ReactNode {
+  const [isOpen, { toggle, close }] = useDisclosure();
+  const isWide = useMediaQuery("(min-width: 48em)", true, { getInitialValueInEffect: false });
+  const main = useRef<HTMLElement>(null);
+  const { key } = useLocation();
+  useEffect(close, [key, close]);
+
+  return (
+    <AppShell
+      header={{ height: isWide ? 0 : 52 }}
+      navbar={{ width: 232, breakpoint: "sm", collapsed: { mobile: !isOpen } }}
+    >
+      {!isWide && (
+        <AppShell.Header>
+          <Group h="100%" px="md" gap="sm">
+            <Burger opened={isOpen} onClick={toggle} size="sm" aria-label="Menu" aria-expanded={isOpen} />
+            <Brand />
+          </Group>
+        </AppShell.Header>
+      )}
+      <AppShell.Navbar p="xs" bg="var(--tint)" inert={!isWide && !isOpen} aria-label="Main">
+        <Button className="skip" onClick={() => main.current?.focus()}>
+          Skip to content
+        </Button>
+        {isWide && (
+          <AppShell.Section p="xs" mb={4}>
+            <Brand />
+          </AppShell.Section>
+        )}
+        <AppShell.Section>
+          {PLACES.map(({ to, label, Icon }) => (
+            <Place key={to} to={to} label={label} icon={<Icon size={18} stroke={1.7} />} />
+          ))}
+        </AppShell.Section>
+        <AppShell.Section grow mt="md" style={{ overflowY: "auto" }}>
+          <Sessions />
+        </AppShell.Section>
+        <Account user={user} />
+      </AppShell.Navbar>
+      <AppShell.Main ref={main} tabIndex={-1} inert={!isWide && isOpen} style={{ outline: "none" }}>
+        {children}
+      </AppShell.Main>
+    </AppShell>
+  );
+}
+
+function Brand(): ReactNode {
+  return (
+    <Group gap="xs">
+      <img src={icon} alt="" width={26} height={26} />
+      <Text fw={700} size="lg">
+        Butler
+      </Text>
+    </Group>
+  );
+}
+
+function Place({ to, label, icon }: { to: string; label: string; icon?: ReactNode }): ReactNode {
+  const { pathname } = useLocation();
+  const isHere = pathname === to || pathname.startsWith(`${to}/`);
+  return (
+    <NavLink
+      component={Link}
+      to={to}
+      label={label}
+      leftSection={icon}
+      aria-current={isHere ? "page" : undefined}
+      noWrap
+      py={6}
+      bdrs="md"
+    />
+  );
+}
+
+function Sessions(): ReactNode {
+  const { items, loadMore } = useList<Session>("/sessions");
+  if (!items?.length) return null;
+  return (
+    <>
+      <Text size="xs" fw={600} c="dimmed" px="sm" mb={4}>
+        Sessions
+      </Text>
+      {items.map(({ id, title }) => (
+        <Place key={id} to={`/sessions/${id}`} label={title} />
+      ))}
+      {loadMore && (
+        <Button variant="subtle" size="xs" fullWidth onClick={loadMore}>
+          Show older
+        </Button>
+      )}
+    </>
+  );
+}
+
+function Account({ user }: { user: User }): ReactNode {
+  const { toggleColorScheme } = useMantineColorScheme({ keepTransitions: true });
+  const isDark = useComputedColorScheme() === "dark";
+  const tool = (label: string, Icon: typeof IconSun, onClick: () => void): ReactNode => (
+    <Tooltip label={label}>
+      <ActionIcon variant="subtle" color="gray" size="lg" aria-label={label} onClick={onClick}>
+        <Icon size={18} stroke={1.7} />
+      </ActionIcon>
+    </Tooltip>
+  );
+  return (
+    <Group gap={2} pl="sm" pt="xs" wrap="nowrap">
+      <Text size="sm" c="dimmed" truncate flex={1}>
+        {user.name}
+      </Text>
+      {tool(isDark ? "Light theme" : "Dark theme", isDark ? IconSun : IconMoon, toggleColorScheme)}
+      {storedKey && tool("Sign out", IconLogout, () => changeKey())}
+    </Group>
+  );
+}
