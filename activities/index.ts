@@ -2,6 +2,7 @@ import { failChild } from "../db/agents";
 import { closeOwnRun } from "../db/endings";
 import type { Fence, StepKey } from "../db/fence";
 import { ButlerError } from "../domain/errors";
+import type { Firing } from "../domain/firing";
 import {
   type Action,
   type AgentRef,
@@ -13,9 +14,10 @@ import {
   type Turn,
   type WaitState,
 } from "../domain/workflow";
-import { activity } from "./boundary";
+import { activity, withHeartbeat } from "./boundary";
 import { advanceCouncil } from "./council";
 import type { Deps } from "./deps";
+import { fireSchedule } from "./firing";
 import { runTool } from "./tools/run-tool";
 import { admitNextRound, takeTurn } from "./turn";
 import { askUser, checkMail } from "./waits";
@@ -30,6 +32,7 @@ export interface Activities {
   runTool(step: StepRef): Promise<WaitState>;
   advanceCouncil(council: AgentRef): Promise<CouncilState>;
   runWatchdog(layer: "l2" | "l3"): Promise<string>;
+  fireSchedule(firing: Firing): Promise<string | undefined>;
   reportFailedChild(parent: AgentRef, child: AgentStart, failure: Failure): Promise<void>;
   closeTask(butler: AgentRef, failure: Failure): Promise<void>;
 }
@@ -72,6 +75,7 @@ export function createActivities(deps: Deps): Activities {
     runTool: activity(log, (key: StepKey) => runTool(deps, key)),
     advanceCouncil: activity(log, (council: Fence) => unlessFinished(advanceCouncil(deps, council))),
     runWatchdog: (layer) => runWatchdog(deps, layer),
+    fireSchedule: (firing) => withHeartbeat(() => fireSchedule(deps, firing)),
     askUser: activity(log, (key: StepKey) => askUser(deps, key)),
     reportFailedChild: activity(log, (parent: Fence, child: AgentStart, failure: Failure) =>
       reportFailedChild(deps, parent, child, failure),

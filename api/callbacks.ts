@@ -1,6 +1,21 @@
+import { z } from "zod";
+import { getCallbackSecret } from "../db/callbacks";
 import type { ApiDeps } from "./deps";
-import type { Route } from "./route";
+import { type Route, route } from "./route";
 
-export function callbackRoutes(_deps: ApiDeps): Route[] {
-  return [];
+export function callbackRoutes({ db }: ApiDeps): Route[] {
+  return [
+    route(
+      {
+        method: "get",
+        path: "/callbacks/secret",
+        summary: "Read the secret that your callbacks are signed with",
+        returns: z.object({ secret: z.string() }),
+      },
+      async ({ user, response }) => {
+        response.set("cache-control", "no-store");
+        return { secret: await getCallbackSecret(db, user.id) };
+      },
+    ),
+  ];
 }

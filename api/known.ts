@@ -3,12 +3,13 @@ import type { Queryable } from "../db/pool";
 import { listProviders } from "../db/providers";
 import type { User } from "../db/users";
 import { messageOf } from "../domain/errors";
-import { findRaisedLimits, type Limits, someLimits } from "../domain/limits";
+import { findRaisedLimits, type Limits } from "../domain/limits";
 import type { JsonObject } from "../domain/model";
 import { compileOutputSchema } from "../domain/output-schema";
 import { splitModel } from "../domain/routing";
 import type { Settings } from "../domain/settings";
 import { preview } from "../domain/text";
+import { allowedLimits } from "../domain/user-limits";
 import { InvalidRequest } from "./problems";
 
 const MAX_SCHEMA_CHARS = 50_000;
@@ -39,7 +40,7 @@ export function limitsFor(
   requested: Partial<Limits> = {},
   base = settings.limits,
 ): Settings["limits"] {
-  const allowed = { ...base, ...someLimits.parse(user.limits) };
+  const allowed = allowedLimits(base, user);
   const raised = findRaisedLimits(allowed, requested);
   if (raised.length > 0) throw new InvalidRequest(raised);
   return { ...allowed, ...requested };

@@ -28,6 +28,10 @@ export interface Request {
 const REQUEST = `id, task_id as "taskId", agent_id as "agentId", kind, status, answer, details, expires_at as "expiresAt",
   ceil(extract(epoch from expires_at - clock_timestamp()) * 1000) as "leftMs"`;
 
+/** Of the schedule behind task $1. If that is overdue, the request still lasts long enough to be waited for. */
+const NEXT_FIRING = `select greatest(s.next_at, clock_timestamp() + interval '1 s') from tasks t join schedules s on s.id = t.schedule_id
+  where t.id = coalesce((select convened_by from councils where task_id = $1), $1) and s.next_at is not null`;
+
 export async function hasRequest(db: Queryable, { agentId, step }: StepKey): Promise<boolean> {
   return (
     (await db.query("select from requests where agent_id = $1 and step = $2", [agentId, step])).length > 0
@@ -56,7 +60,7 @@ export async function pursueRequest(
   const request = await one<Request>(
     tx,
     `insert into requests (task_id, agent_id, step, kind, prompt, details, expires_at)
-     values ($1, $2, $3, $4, $5, $7, clock_timestamp() + $6 * interval '1 ms')
+     values ($1, $2, $3, $4, $5, $7, least(clock_timestamp() + $6 * interval '1 ms', (${NEXT_FIRING})))
      on conflict (agent_id, step) do update set status = 'pending', created_at = excluded.created_at, expires_at = excluded.expires_at
      returning ${REQUEST}`,
     [taskId, key.agentId, key.step, ask.kind, json(ask.prompt), ask.withinMs, json(ask.details ?? null)],

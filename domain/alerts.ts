@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { id, timestamp } from "./tasks";
-import { preview } from "./text";
+import { clip, preview } from "./text";
 import type { WatchdogSettings } from "./watchdog-settings";
 
 export const alertKind = z.enum([
@@ -17,6 +17,7 @@ export const alertKind = z.enum([
   "recovery_exhausted",
   "budget_stopped",
   "needs_answer",
+  "schedule_result",
 ]);
 export type AlertKind = z.infer<typeof alertKind>;
 
@@ -66,7 +67,9 @@ export function alertText({
   resolvedAt,
 }: Alert): string {
   return [
-    `Butler ${kind}${resolvedAt ? " (since resolved)" : ""}: ${preview(message, 900)}`,
+    kind === "schedule_result"
+      ? clip(message, 1700)
+      : `Butler ${kind}${resolvedAt ? " (since resolved)" : ""}: ${preview(message, 900)}`,
     note && `Monitor: ${preview(note, 400)}`,
     lastStep && `Last step: ${lastStep}`,
     activeAgents?.length && `Active agents: ${preview(activeAgents.join(", "), 200)}`,

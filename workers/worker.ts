@@ -12,8 +12,10 @@ import { findSystemModel } from "../db/routes";
 import type { Secrets } from "../db/secrets";
 import { DEMO_MODEL } from "../domain/routing";
 import { WORKFLOW_BUNDLE } from "./bundle";
+import { deliverCallbacks } from "./callbacks";
 import { every } from "./every";
 import { reconcile } from "./reconciler";
+import { reconcileSchedules } from "./schedules";
 import type { Services } from "./services";
 import { openToolSources } from "./tool-sources";
 
@@ -81,6 +83,13 @@ export async function startWorker(
     log.child({ loop: "reconciler" }),
     () => reconcile({ ...services, taskQueue }),
   );
+  const scheduling = every(
+    settings.recovery.reconcileEvery,
+    stopping.signal,
+    log.child({ loop: "schedules" }),
+    () => reconcileSchedules(services),
+  );
+  const calling = deliverCallbacks(services, stopping.signal);
 
   return {
     done,
@@ -89,7 +98,12 @@ export async function startWorker(
       const handOver = setTimeout(() => shutdown.abort(), FINISH_MS);
       if (worker.getState() === "RUNNING") worker.shutdown();
       // With Temporal down the SDK would wait for it. Whatever is left then is recovered as after a crash.
-      const drained = Promise.allSettled([done.then(() => connection.close()), reconciling]);
+      const drained = Promise.allSettled([
+        done.then(() => connection.close()),
+        reconciling,
+        scheduling,
+        calling,
+      ]);
       await Promise.race([drained, sleep(FINISH_MS + HAND_OVER_MS, undefined, { ref: false })]);
       clearTimeout(handOver);
       shutdown.abort();

@@ -1,4 +1,5 @@
 import { CancellationScope } from "@temporalio/workflow";
+import type { Firing } from "../domain/firing";
 import type { AgentStart } from "../domain/workflow";
 import { activities } from "./activities";
 import { runAgent } from "./agent";
@@ -33,6 +34,11 @@ export async function assistantWorkflow(assistant: AgentStart): Promise<string |
   } catch (error) {
     throw toTemporalFailure(error);
   }
+}
+
+/** One firing of a user's schedule. Returns the id of the task that it opened. */
+export function scheduleWorkflow(firing: Firing): Promise<string | undefined> {
+  return activities("open the scheduled task").fireSchedule(firing);
 }
 
 /** One pass of a layer of the watchdog, started by its Schedule. */

@@ -1,3 +1,83 @@
-import type { Tool } from "./tool";
+import { z } from "zod";
+import {
+  changeSchedule,
+  createSchedule,
+  deleteSchedule,
+  isScheduled,
+  listSchedules,
+} from "../../db/schedules";
+import { ButlerError } from "../../domain/errors";
+import { InvalidSchedule, newSchedule, type Schedule, scheduleChange } from "../../domain/schedules";
+import { preview } from "../../domain/text";
+import { builtIn, type Tool, type ToolContext, ToolError } from "./tool";
 
-export const SCHEDULE_TOOLS: Tool[] = [];
+const assistants = ["scheduling"];
+const id = z.guid().describe("From list_schedules.");
+
+/** No `callbackUrl`: only the user says where results go, and an address may hold a secret. */
+function show({ id: scheduleId, input, cron, timeZone, paused, nextAt }: Schedule): string {
+  const next =
+    nextAt && new Date(nextAt).toLocaleString("en-GB", { timeZone, dateStyle: "full", timeStyle: "long" });
+  return JSON.stringify({ id: scheduleId, input: preview(input, 300), cron, timeZone, paused, next });
+}
+
+function tellAgent(error: unknown): never {
+  const isItsOwn =
+    error instanceof InvalidSchedule || (error instanceof ButlerError && error.code === "too_many_schedules");
+  throw isItsOwn ? new ToolError(error.message) : error;
+}
+
+/** A change counts too: a one-off that moved itself would run for ever. */
+async function refuseIfScheduled({ deps, agent }: ToolContext): Promise<void> {
+  if (await isScheduled(deps.db, agent.taskId))
+    throw new ToolError("A scheduled task can't create or change schedules. It is due: do what it says now.");
+}
+
+export const SCHEDULE_TOOLS: Tool[] = [
+  builtIn({
+    name: "create_schedule",
+    description:
+      'Sets a real reminder (at) or a recurring task (cron). Each time, the Butler gets `input` and no conversation, and its answer is sent to the user. So say in full what to do then, such as "Tell the user that it is time to call the dentist."',
+    assistants,
+    input: newSchedule.omit({ callbackUrl: true, paused: true }),
+    async run(wanted, context) {
+      const { deps, agent, idempotencyKey } = context;
+      await refuseIfScheduled(context);
+      const call = { key: idempotencyKey, taskId: agent.taskId };
+      return show(await createSchedule(deps.db, agent.userId, wanted, call).catch(tellAgent));
+    },
+  }),
+  builtIn({
+    name: "list_schedules",
+    description: "Lists the user's reminders and recurring tasks.",
+    assistants,
+    input: z.object({}),
+    run: async (_, { deps, agent }) =>
+      (await listSchedules(deps.db, agent.userId)).map(show).join("\n") || "There are none.",
+  }),
+  builtIn({
+    name: "change_schedule",
+    description: "Changes, pauses or resumes a schedule. Give only what changes.",
+    assistants,
+    input: scheduleChange.omit({ callbackUrl: true }).extend({ id }),
+    async run({ id: scheduleId, ...change }, context) {
+      const { deps, agent } = context;
+      await refuseIfScheduled(context);
+      const changed = await changeSchedule(deps.db, agent.userId, scheduleId, change, agent.taskId).catch(
+        tellAgent,
+      );
+      if (!changed) throw new ToolError("There is no schedule with that id.");
+      return show(changed);
+    },
+  }),
+  builtIn({
+    name: "delete_schedule",
+    description: "Deletes a schedule.",
+    assistants,
+    input: z.object({ id }),
+    run: async (input, { deps, agent }) =>
+      (await deleteSchedule(deps.db, agent.userId, input.id))
+        ? "Deleted."
+        : "There is no schedule with that id.",
+  }),
+];

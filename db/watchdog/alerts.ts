@@ -162,16 +162,16 @@ export interface Delivery extends Alert {
 export async function claimDelivery(
   db: Queryable,
   channel: string,
-  onlyOutages: boolean,
+  onlyUrgent: boolean,
   holdMs: number,
 ): Promise<Delivery | undefined> {
   const rows = await db.query<Delivery>(
     `update alert_deliveries d set due_at = now() + $3 * interval '1 ms' from alerts a
      where a.id = d.alert_id and d.channel = $1 and d.alert_id = (
        select alert_id from alert_deliveries due join alerts on id = alert_id
-       where channel = $1 and due_at <= now() and (kind = 'service_down' or not $2) order by seq limit 1 for update of due skip locked
+       where channel = $1 and due_at <= now() and (kind in ('service_down', 'schedule_result') or not $2) order by seq limit 1 for update of due skip locked
      ) returning ${ALERT}, d.channel, d.failures`,
-    [channel, onlyOutages, holdMs],
+    [channel, onlyUrgent, holdMs],
   );
   return rows.map(withoutNulls)[0];
 }

@@ -34,11 +34,15 @@ export interface BrokenPromise {
 
 const DUE = "t.ended_at + greatest(p.within_ms, $1) * interval '1 ms'";
 
-/** A promise is settled by the user's next message, by its follow-up's answer, or a day after it fell due. */
+/** The task set a schedule that will fire or has fired, or its own schedule will fire again. */
+const IS_SCHEDULED = `exists (select from schedules s where (s.set_by = t.id and (s.next_at is not null or s.last_task_id is not null))
+  or (s.id = t.schedule_id and s.next_at is not null))`;
+
+/** A promise is settled by a schedule, by the user's next message, by its follow-up's answer, or a day after it fell due. */
 export async function listBrokenPromises(db: Queryable, afterMs: number): Promise<BrokenPromise[]> {
   await db.query(
     `update promises p set settled = true from tasks t
-     where not p.settled and t.id = p.task_id and (${DUE} < now() - interval '1 day' or exists (
+     where not p.settled and t.id = p.task_id and (${DUE} < now() - interval '1 day' or ${IS_SCHEDULED} or exists (
        select from tasks n where n.session_id = t.session_id and n.seq > t.seq and (n.id is distinct from p.follow_up_id or n.status = 'completed')
      )) and t.status = 'completed'`,
     [afterMs],
@@ -69,6 +73,12 @@ export function startFollowUp(db: Db, taskId: string, input: string): Promise<vo
       ifBusy: "enqueue",
       metadata: { followUpOf: taskId },
     });
+    // A scheduled task's follow-up is as scheduled as it, and its answer goes the same way.
+    await tx.query(
+      `update tasks n set schedule_id = t.schedule_id, callback_url = t.callback_url
+       from tasks t where t.id = $1 and n.id = $2 and t.schedule_id is not null`,
+      [taskId, id],
+    );
     await tx.query("update promises set follow_up_id = $2 where task_id = $1", [taskId, id]);
   });
 }

@@ -101,6 +101,15 @@ const SCENARIOS: Record<string, () => Promise<string | WorkflowHandle>> = {
     return butler.temporal().workflow.getHandle(`task-${task.id}`);
   },
   watchdog: startL2,
+  async schedule() {
+    butler.model.play({ butler: say("Done") });
+    const { id, nextAt } = await butler.post("/schedules", { input: "Go", at: "2090-01-01T00:00" });
+    const args = [{ scheduleId: id, dueAt: nextAt }];
+    const start = { workflowId: `schedule-${id}`, taskQueue: butler.database.name, args };
+    const handle = await butler.temporal().workflow.start("scheduleWorkflow", start);
+    await butler.settled(await handle.result());
+    return handle;
+  },
   async tool() {
     // The monitor's prompt starts with its whitelist, so the scripted model knows no name for it.
     const { id } = await stuckTask(butler, 16, { unknown: [call("list_sessions"), say("HEARTBEAT_OK")] });
