@@ -36,6 +36,7 @@ const STATUS_OF: Record<string, number> = {
   session_busy: 409,
   not_replayable: 409,
   request_closed: 409,
+  too_many_schedules: 409,
   body_too_large: 413,
   unsupported_encoding: 415,
   idempotency_key_reused: 422,

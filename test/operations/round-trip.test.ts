@@ -29,6 +29,8 @@ const OTHER_ROWS = `
   insert into processes (id, host, roles, stopped) values (gen_random_uuid(), 'host', '{api}', true);
   insert into alerts (kind, subject, signature, message, diagnostics) values ('kind', 's', 's', 'm', '{}');
   insert into alert_deliveries (alert_id, channel, due_at) select id, 'log', '2999-01-01' from alerts;
+  insert into schedules (user_id, input, cron, time_zone, paused) select id, '"Tick"', '@daily', 'UTC', true from users where name = 'local';
+  insert into callbacks (task_id, state, due_at) select id, '{}', '2999-01-01' from tasks limit 1;
   insert into error_patterns (pattern, count) values ('pattern', 1);
   insert into memories (user_id, key, text) select id, 'diet', 'vegetarian' from users where name = 'local';
   insert into promises (task_id, step, quote, within_ms, settled) select id, 1, 'q', 1, true from tasks where status = 'completed';

@@ -25,10 +25,12 @@ async function ownThings(owner) {
   await owner.post("/assistants", { name: "private", description: "OWNED" });
   const council = await owner.post("/councils?wait=30", { topic: "OWNED", limits: { maxAgents: 0 } });
   const memory = await owner.post("/memories", { text: "OWNED" });
+  const schedule = await owner.post("/schedules", { input: "OWNED", cron: "@daily", paused: true });
   return {
     task,
     ids: {
       tasks: task.id,
+      schedules: schedule.id,
       v1: "no-such-model",
       memories: memory.id,
       councils: council.id,
