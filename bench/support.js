@@ -20,7 +20,7 @@ async function withPostgres(connections, work) {
       throw new Error("The benchmarks need a real Postgres: install one, or put micromamba on PATH.");
     db = openDatabase(postgres.url, connections);
     await migrate(db);
-    return await work(db);
+    return await work(db, { url: postgres.url, pid: postgres.pid(), home });
   } finally {
     await db?.close();
     await postgres?.stop();
