@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { ballotFile } from "../domain/council/rules";
 import { scoreMeeting } from "../domain/council/score";
 import { ButlerError, messageOf } from "../domain/errors";
+import { preview } from "../domain/text";
 import { describeFields, fieldErrors } from "../domain/validation";
 import { readSettings } from "./find-server";
 import { forTerminal } from "./progress";
@@ -12,7 +13,7 @@ function readJson(file: string): unknown {
   } catch (error) {
     throw new ButlerError(
       "invalid_request",
-      forTerminal(`Can't read ${file} as JSON in UTF-8: ${messageOf(error)}`),
+      forTerminal(`Can't read ${file} as JSON in UTF-8: ${preview(messageOf(error), 300)}`),
       { cause: error },
     );
   }

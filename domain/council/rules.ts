@@ -12,7 +12,7 @@ export type ItemKind = z.infer<typeof itemKind>;
 export const vote = z.enum(["for", "against", "abstain"]);
 
 const SEATS = "a council has 3 to 7 seats";
-export const seatCount = z.int(SEATS).min(3, SEATS).max(7, SEATS);
+export const seatCount = z.int("must be a whole number from 3 to 7").min(3, SEATS).max(7, SEATS);
 export const seatsOf = <Seat extends z.ZodType>(seat: Seat): z.ZodArray<Seat> =>
   z.array(seat).min(3, SEATS).max(7, SEATS);
 
