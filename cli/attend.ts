@@ -14,6 +14,7 @@ const GUEST_POLL_MS = 500;
 const REFUSED_ANSWER = new Set(["invalid_request", "request_closed"]);
 
 export interface Errand {
+  json?: boolean;
   start(client: ButlerClient, interactive: boolean): Promise<Task>;
   /** A line of progress, if the event is worth one. */
   describe(event: TaskEvent): string | undefined;

@@ -11,6 +11,7 @@ import { replyAtPrompt } from "./council-prompt";
 import { describeEvent } from "./progress";
 
 export interface CouncilOptions {
+  json?: boolean;
   stakes?: string;
   seats?: string;
   mode?: string;
@@ -20,7 +21,10 @@ export interface CouncilOptions {
 }
 
 /** Returns the exit code, which is 0 also with no consensus. */
-export function holdCouncil(topic: string, { out, seats, ...options }: CouncilOptions): Promise<number> {
+export function holdCouncil(
+  topic: string,
+  { out, seats, json, ...options }: CouncilOptions,
+): Promise<number> {
   const parsed = newCouncil.safeParse({
     topic,
     ...options,
@@ -29,6 +33,7 @@ export function holdCouncil(topic: string, { out, seats, ...options }: CouncilOp
   if (!parsed.success) throw new ButlerError("invalid_request", describeFields(fieldErrors(parsed.error)));
   if (out !== undefined) claimFolder(out);
   return attend({
+    json,
     start: (client, interactive) => client.startCouncil({ ...parsed.data, limits: undefined, interactive }),
     describe: describeMeeting(),
     reply: replyAtPrompt,

@@ -5,9 +5,8 @@ import { loadSettings } from "../workers/load-settings";
 import { createLogger } from "../workers/log";
 import { restore as restoreBackup } from "../workers/restore";
 import type { ServiceOptions } from "../workers/service-options";
+import { type Format, printJson, say } from "./output";
 import { stopRequested } from "./signals";
-
-const say = (line: string): void => console.error(line);
 
 const MASTER_KEY =
   "The master key (master.key in the home, or BUTLER_MASTER_KEY) is not in the backup, and the providers' stored keys can't be read without it.";
@@ -19,30 +18,39 @@ function prepare(): ServiceOptions {
   return { settings, env: process.env, log: createLogger(settings.env.BUTLER_LOG_LEVEL), say };
 }
 
-export async function migrate(): Promise<void> {
+export async function migrate({ json }: Format): Promise<void> {
   const applied = await administer.migrateDatabase(prepare());
   say(applied.length > 0 ? `Applied ${applied.join(", ")}.` : "The database is up to date.");
+  if (json) printJson({ applied });
 }
 
-export async function backup(file?: string): Promise<void> {
-  console.log(await backUp(prepare(), file));
+export async function backup(file: string | undefined, { json }: Format): Promise<void> {
+  const written = await backUp(prepare(), file);
+  if (json) printJson({ file: written });
+  else console.log(written);
   say(`${MASTER_KEY} Keep a copy of it elsewhere.`);
 }
 
-export async function restore(file: string, { force = false }: { force?: boolean }): Promise<void> {
+export async function restore(
+  file: string,
+  { force = false, json }: Format & { force?: boolean },
+): Promise<void> {
   await restoreBackup(prepare(), file, force);
   say(`Restored ${file}. Unfinished tasks go on at the next start.`);
   say(`${MASTER_KEY} Put the one from that time in place before you start.`);
+  if (json) printJson({ file });
 }
 
-export async function addUser(name: string, { admin }: { admin?: boolean }): Promise<void> {
+export async function addUser(name: string, { admin, json }: Format & { admin?: boolean }): Promise<void> {
   const key = await administer.addUser(prepare(), name, admin ? "admin" : "member");
   say(`Added ${name} as ${admin ? "an admin" : "a member"}. The key is shown only this once.`);
-  console.log(key);
+  if (json) printJson({ name, key });
+  else console.log(key);
 }
 
-export async function addKey(name: string): Promise<void> {
+export async function addKey(name: string, { json }: Format): Promise<void> {
   const key = await administer.addKey(prepare(), name);
   say(`Added a key for ${name}. It is shown only this once.`);
-  console.log(key);
+  if (json) printJson({ name, key });
+  else console.log(key);
 }

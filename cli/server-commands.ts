@@ -1,4 +1,5 @@
 /** The commands that run the server's own code, and not a client of it. */
+import { ButlerError } from "../domain/errors";
 import { DEMO_MODEL } from "../domain/routing";
 import { type Environment, needsKeys } from "../domain/settings";
 import { ErrorLog } from "../workers/error-log";
@@ -8,10 +9,8 @@ import { createLogger, installTemporalRuntime } from "../workers/log";
 import { checkOpenWorkflows } from "../workers/replay-check";
 import { type RunningServer, type ServerOptions, startServer } from "../workers/server";
 import { watchOnce } from "../workers/watch";
-import { forTerminal } from "./progress";
+import { type Format, print, printJson, say } from "./output";
 import { stopRequested } from "./signals";
-
-const say = (line: string): void => console.error(line);
 
 function launch(
   env: Environment,
@@ -30,51 +29,85 @@ export function startPassingServer(): Promise<RunningServer> {
   return launch({ BUTLER_PORT: "0", BUTLER_LOG_LEVEL: "error", ...process.env }, { api: true, worker: true });
 }
 
-export async function start({ forgetKeys }: { forgetKeys?: boolean }): Promise<void> {
+export interface StartOptions extends Format {
+  forgetKeys?: boolean;
+}
+
+export async function start({ forgetKeys, json }: StartOptions, only?: "api" | "worker"): Promise<void> {
+  if (only) requireSharedServices(only);
   const stop = stopRequested();
-  const server = await launch(process.env, { api: true, worker: true, watchdog: true }, forgetKeys);
-  const { settings, temporalUiUrl, target } = server.services;
-  const model = (await server.defaultModel()) ?? "none: give a provider a model, or add a route";
-  console.log(
-    [
-      "Butler is ready. Ctrl-C stops it.",
-      `  API              ${server.url}`,
-      temporalUiUrl
-        ? `  Temporal Web UI  ${temporalUiUrl}`
-        : `  Temporal         ${target.connection.address}`,
-      `  Model            ${model === DEMO_MODEL ? "demo (set ANTHROPIC_API_KEY or OPENAI_API_KEY for real answers)" : model}`,
-      ...(needsKeys(settings)
-        ? ["Requests need an API key. Make the first with `butler users add NAME --admin`."]
-        : []),
-    ].join("\n"),
-  );
+  const roles = { api: only !== "worker", worker: only !== "api", watchdog: true };
+  const server = await launch(process.env, roles, forgetKeys);
+  const { settings, temporalUiUrl = null, target } = server.services;
+  const { url = null } = server;
+  const model = (await server.defaultModel()) ?? null;
+  if (json) printJson({ url, temporalAddress: target.connection.address, temporalUiUrl, model });
+  else
+    print(
+      [
+        `${only ? { api: "Butler's API", worker: "Butler's worker" }[only] : "Butler"} is ready. Ctrl-C stops it.`,
+        url && `  API              ${url}`,
+        temporalUiUrl
+          ? `  Temporal Web UI  ${temporalUiUrl}`
+          : `  Temporal         ${target.connection.address}`,
+        `  Model            ${describeModel(model)}`,
+        url &&
+          needsKeys(settings) &&
+          "Requests need an API key. Make the first with `butler users add NAME --admin`.",
+      ]
+        .filter(Boolean)
+        .join("\n"),
+    );
   await Promise.race([stop, server.failed]).finally(() => server.stop());
 }
 
-export async function replayCheck(): Promise<number> {
+function describeModel(model: string | null): string {
+  if (model === DEMO_MODEL) return "demo (set ANTHROPIC_API_KEY or OPENAI_API_KEY for real answers)";
+  return model ?? "none: give a provider a model, or add a route";
+}
+
+/** Embedded services belong to one process, so the other role could never join. */
+function requireSharedServices(role: string): void {
+  const { env } = loadSettings(process.env);
+  const missing = (["DATABASE_URL", "TEMPORAL_ADDRESS"] as const).filter((name) => !env[name]);
+  if (missing.length > 0)
+    throw new ButlerError(
+      "invalid_settings",
+      `butler ${role} needs ${missing.join(" and ")}. For embedded services, use \`butler start\`.`,
+    );
+}
+
+export async function replayCheck({ json }: Format): Promise<number> {
   const settings = loadSettings(process.env);
   installTemporalRuntime(createLogger("silent"));
   const { checked, stranded } = await checkOpenWorkflows(settings, process.env);
-  for (const { workflowId, reason } of stranded) console.log(`${workflowId}: ${reason}`);
-  console.log(
-    stranded.length > 0
-      ? `${stranded.length} of ${checked} open workflows would be stranded. Let them end, or cancel them and replay them after the upgrade.`
-      : `All ${checked} open workflows replay on this version.`,
-  );
+  if (json) printJson({ checked, stranded });
+  else {
+    for (const { workflowId, reason } of stranded) print(`${workflowId}: ${reason}`);
+    print(
+      stranded.length > 0
+        ? `${stranded.length} of ${checked} open workflows would be stranded. Let them end, or cancel them and replay them after the upgrade.`
+        : `All ${checked} open workflows replay on this version.`,
+    );
+  }
   return stranded.length > 0 ? 1 : 0;
 }
 
 /** Returns 1 if the last pass found anything. */
-export async function watch({ once }: { once?: boolean }): Promise<number> {
+export async function watch({ once, json }: Format & { once?: boolean }): Promise<number> {
   const settings = loadSettings(process.env);
   const log = createLogger(settings.env.BUTLER_LOG_LEVEL);
   let found = 0;
   async function pass(): Promise<void> {
     const findings = await watchOnce(settings, process.env, log);
     found = findings.length;
-    if (once)
+    if (json)
+      printJson({
+        findings: findings.map(({ kind, message, taskId = null }) => ({ kind, message, taskId })),
+      });
+    else if (once)
       for (const { kind, message, taskId } of findings)
-        console.log(forTerminal(`${kind}: ${message}${taskId ? ` (task ${taskId})` : ""}`));
+        print(`${kind}: ${message}${taskId ? ` (task ${taskId})` : ""}`);
   }
   const stopping = new AbortController();
   if (!once) void stopRequested().then(() => stopping.abort());

@@ -1,0 +1,28 @@
+import type { Command } from "commander";
+import type { CouncilOptions } from "../council";
+import { declare, exitWith } from "./command";
+
+export function declareCouncilCommands(program: Command): void {
+  const council = declare(program, "council", {
+    summary: "hold a meeting of several models, and print its document",
+    examples: ['council "Draft a leave policy" --out leave', "council score leave/ballots.json"],
+  })
+    .argument("<topic...>", "what the council should decide")
+    .option("--stakes <stakes>", "exploration, specification or execution (default: the host proposes)")
+    .option("--seats <count>", "3 to 7 (default: the host proposes)")
+    .option("--mode <mode>", "debate, or vote for the cheap form with no rebuttal")
+    .option("--deliverable <kind>", "the kind of document, such as a policy")
+    .option("--auto-approve", "skip the approval of the direction and the panel")
+    .option("--out <folder>", "save the documents and the ballot file in this new or empty folder")
+    .action(async (words: string[], options: CouncilOptions) =>
+      exitWith((await import("../council.js")).holdCouncil(words.join(" "), options)),
+    );
+
+  declare(council, "score", {
+    summary: "score a ballot file with no server and no model",
+    details: "The result is always JSON.",
+    examples: ["council score leave/ballots.json"],
+  })
+    .argument("<file>", "a ballot file")
+    .action(async (file: string) => (await import("../council-score.js")).scoreFile(file));
+}

@@ -1,0 +1,46 @@
+/** A result goes to stdout, and everything else to stderr. */
+import { styleText } from "node:util";
+import type { TaskStatus } from "../domain/tasks";
+import { forTerminal } from "./progress";
+
+export interface Format {
+  json?: boolean;
+}
+
+export const EXIT = { completed: 0, failed: 1, waiting: 2, cancelled: 3, interrupted: 130 } as const;
+
+export type Colour = "green" | "red" | "yellow" | "cyan" | "dim";
+
+export const STATUS_COLOUR: Record<TaskStatus, Colour> = {
+  queued: "dim",
+  running: "cyan",
+  waiting: "yellow",
+  completed: "green",
+  failed: "red",
+  cancelled: "dim",
+};
+
+export const canRedraw = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== "dumb";
+
+export function paint(colour: Colour, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return canRedraw(stream) && !process.env.NO_COLOR
+    ? styleText(colour, text, { validateStream: false })
+    : text;
+}
+
+export const say = (text: string): void => console.error(forTerminal(text));
+export const print = (text: string): void => console.log(forTerminal(text));
+
+/** JSON.stringify leaves DEL and the C1 controls as they are, and a terminal obeys those too. */
+export function printJson(value: unknown): void {
+  console.log(
+    JSON.stringify(value).replace(
+      /\p{Cc}/gu,
+      (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`,
+    ),
+  );
+}
+
+/** In the reader's time zone, to the minute. */
+export const localTime = (time: string): string =>
+  new Date(time).toLocaleString("sv-SE", { dateStyle: "short", timeStyle: "short" });
