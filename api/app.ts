@@ -26,6 +26,7 @@ import { routeRoutes } from "./routes";
 import { scheduleRoutes } from "./schedules";
 import { sessionRoutes } from "./sessions";
 import { taskRoutes } from "./tasks";
+import { toolRoutes } from "./tools";
 import { usageRoutes } from "./usage";
 import { userRoutes } from "./users";
 
@@ -43,6 +44,7 @@ const ROUTES = [
   providerRoutes,
   routeRoutes,
   assistantRoutes,
+  toolRoutes,
   userRoutes,
   usageRoutes,
   alertRoutes,

@@ -10,6 +10,7 @@ import type { ApiDeps } from "./deps";
 import { checkModels } from "./known";
 import { InvalidRequest, notFound } from "./problems";
 import { listOf, pageOf, type Route, route } from "./route";
+import { checkToolNames } from "./tools";
 
 /** All of them are in each of the Butler's prompts. */
 const MAX_ASSISTANTS = 100;
@@ -101,6 +102,7 @@ export function assistantRoutes({ db, settings, syncAssistants }: ApiDeps): Rout
         const made = withChange({ ...base, name: fields.name, source: scope }, fields);
         if (!made.description)
           throw new InvalidRequest([{ field: "description", message: "is required without a template" }]);
+        await checkToolNames(db, fields.tools);
         return save(user, made, false);
       },
     ),
@@ -108,6 +110,7 @@ export function assistantRoutes({ db, settings, syncAssistants }: ApiDeps): Rout
       { method: "patch", path, summary: "Change an assistant", body: assistantChange, returns: assistant },
       async ({ user, params, body }) => {
         const found = await getChangeable(user, params.name);
+        await checkToolNames(db, body.tools);
         return save(
           user,
           { ...withChange(found, body), source: found.source === "user" ? "user" : "system" },

@@ -18,7 +18,7 @@ import { type Tool, ToolError } from "./tool";
 type Call = ToolCall & { arguments: JsonObject };
 
 const MAX_STORED_CHARS = 10_000_000;
-const UNKNOWN =
+export const OUTCOME_UNKNOWN =
   "Its outcome is unknown: it may or may not have taken effect. Check before you call it again.";
 
 const failed = (text: string): ToolResult => ({ text, isError: true });
@@ -26,16 +26,19 @@ const failed = (text: string): ToolResult => ({ text, isError: true });
 export async function runTool(deps: Deps, key: StepKey): Promise<WaitState> {
   const { db, toolbox, leases } = deps;
   const [agent, { input: call }] = await Promise.all([loadAgent(deps, key), getStep<Call>(db, key)]);
-  const tool = await toolbox.find(call.name);
+  const found = await toolbox.find(call.name);
   // A person who has been asked decides, even if the settings have changed since.
-  if (tool?.needsApproval || (await hasRequest(db, key))) {
+  const isGated = found?.needsApproval || (await hasRequest(db, key));
+  if (isGated) {
     const state = await seekApproval(deps, agent, key, call);
     if (state) return state;
   }
+  // An approval is for one run, whatever the tool says of itself.
+  const tool = found && isGated ? { ...found, isRepeatable: false } : found;
   await leases.runOnce(key, async (held) => {
     const { wasDispatched } = await getLivingState(deps, agent, held);
     const { text, isError } = wasDispatched
-      ? failed(`The call of ${call.name} was cut off. ${UNKNOWN}`)
+      ? failed(`The call of ${call.name} was cut off. ${OUTCOME_UNKNOWN}`)
       : tool
         ? await runWithin(deps, { tool, agent, held }, call.arguments)
         : failed(`The tool ${call.name} is not available now, so the call did not run.`);
@@ -106,7 +109,7 @@ async function runWithin(
     const cause = held.signal.aborted
       ? "The task's time ran out during the call."
       : `The call gave no result within ${formatDuration(timeoutMs)}.`;
-    if (stop.signal.aborted) return failed(tool.isRepeatable ? cause : `${cause} ${UNKNOWN}`);
+    if (stop.signal.aborted) return failed(tool.isRepeatable ? cause : `${cause} ${OUTCOME_UNKNOWN}`);
     if (error instanceof ToolError) return failed(error.message);
     throw error;
   } finally {

@@ -1,0 +1,156 @@
+/** The connection to one MCP server, which is made again whenever it is lost. */
+import {
+  Client,
+  ProtocolError,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+  type CallToolResult,
+  type Tool as McpTool,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import type { Logger } from "pino";
+import { messageOf } from "../../../domain/errors";
+import type { JsonObject } from "../../../domain/model";
+import { preview } from "../../../domain/text";
+import type { SourceState } from "../../../domain/tool-catalog";
+import { OUTCOME_UNKNOWN } from "../run-tool";
+import { ToolError } from "../tool";
+import type { ServerConfig } from "./config";
+import { ServerProcess } from "./process";
+
+/** `npx` may have to download the server first. */
+const START = { timeout: 120_000 };
+const PING = { timeout: 30_000 };
+const FIRST_PAUSE_MS = 250;
+const MAX_PAUSE_MS = 30_000;
+/** The call's signal is its time-out. */
+const NEVER_MS = 2 ** 31 - 1;
+
+interface Link {
+  client: Client;
+  transport: Transport;
+  ready: Promise<void>;
+  openedAt: number;
+  isChecking?: boolean;
+}
+
+function transportFor(config: ServerConfig): Transport {
+  if (config.command) return new ServerProcess(config.command, config);
+  const Http = config.isSse ? SSEClientTransport : StreamableHTTPClientTransport;
+  return new Http(new URL(config.url ?? ""), { requestInit: { headers: config.headers } });
+}
+
+export class McpServer {
+  /** The last that were known, so that a task which starts during a restart still gets them. */
+  tools: McpTool[] = [];
+  /** The end of the first try, whatever came of it. */
+  readonly started: Promise<void>;
+  private error: string | null = "It is still starting.";
+  private link?: Link;
+  private retry?: NodeJS.Timeout;
+  private pauseMs = FIRST_PAUSE_MS;
+  private isStopped = false;
+  private readonly closing = new Set<Promise<unknown>>();
+
+  constructor(
+    readonly config: ServerConfig,
+    private readonly log: Logger,
+  ) {
+    this.started = this.open().ready;
+  }
+
+  get state(): SourceState {
+    return { name: this.config.name, ok: this.error === null, error: this.error };
+  }
+
+  async call(name: string, args: JsonObject, signal: AbortSignal): Promise<CallToolResult> {
+    // Over HTTP nothing says that the server has restarted, and a call that failed can't be sent again.
+    if (this.link && this.config.url) await this.check(this.link);
+    const link = this.isStopped ? undefined : (this.link ?? this.open());
+    await link?.ready;
+    signal.throwIfAborted();
+    if (!link || link !== this.link)
+      throw new ToolError(`The call did not run, as the server ${this.config.name} is down. ${this.error}`);
+    try {
+      return await link.client.callTool({ name, arguments: args }, { signal, timeout: NEVER_MS });
+    } catch (error) {
+      if (error instanceof ProtocolError) throw new ToolError(this.redact(error.message));
+      void this.check(link);
+      throw new ToolError(
+        `The server ${this.config.name} gave no result. ${this.explain(link, error)}\n${OUTCOME_UNKNOWN}`,
+      );
+    }
+  }
+
+  async close(): Promise<void> {
+    this.isStopped = true;
+    clearTimeout(this.retry);
+    if (this.link) this.release(this.link);
+    await Promise.all(this.closing);
+  }
+
+  private open(): Link {
+    clearTimeout(this.retry);
+    const onChanged = (_: Error | null, tools: McpTool[] | null): void => {
+      if (tools && link === this.link) this.tools = tools;
+    };
+    const client = new Client({ name: "butler", version: "1" }, { listChanged: { tools: { onChanged } } });
+    const transport = transportFor(this.config);
+    const connect = async (): Promise<void> => {
+      await client.connect(transport, START);
+      const { tools } = await client.listTools(undefined, START);
+      if (link !== this.link) return;
+      this.tools = tools;
+      this.error = null;
+      client.onclose = () => this.drop(link, "The connection closed.");
+      client.onerror = () => {
+        if (link.isChecking || !this.config.url) return;
+        link.isChecking = true;
+        void this.check(link).then(() => (link.isChecking = false));
+      };
+    };
+    const ready = connect().catch((error: unknown) => this.drop(link, error));
+    const link: Link = { client, transport, ready, openedAt: Date.now() };
+    return (this.link = link);
+  }
+
+  /** Any answer, even a refusal, shows that the server lives. */
+  private async check(link: Link): Promise<void> {
+    await link.ready;
+    if (link !== this.link) return;
+    await link.client.ping(PING).catch((error: unknown) => {
+      if (!(error instanceof ProtocolError)) this.drop(link, error);
+    });
+  }
+
+  private drop(link: Link, cause: unknown): void {
+    if (link !== this.link) return;
+    const error = this.explain(link, cause);
+    if (error !== this.error)
+      this.log.warn({ server: this.config.name, error }, "An MCP server is down and will be tried again");
+    this.error = error;
+    this.release(link);
+    if (Date.now() - link.openedAt > MAX_PAUSE_MS) this.pauseMs = FIRST_PAUSE_MS;
+    this.retry = setTimeout(() => this.open(), this.pauseMs);
+    this.pauseMs = Math.min(this.pauseMs * 2, MAX_PAUSE_MS);
+  }
+
+  private release(link: Link): void {
+    this.link = undefined;
+    const closed: Promise<unknown> = Promise.allSettled([link.transport.close()]).then(() =>
+      this.closing.delete(closed),
+    );
+    this.closing.add(closed);
+  }
+
+  private explain({ transport }: Link, error: unknown): string {
+    if (transport instanceof ServerProcess && transport.fault)
+      return preview(`${transport.fault} ${this.redact(transport.stderrTail).slice(-900)}`, 1000);
+    const { cause } = Object(error) as { cause?: unknown };
+    return preview(this.redact(messageOf(error) + (cause ? `: ${messageOf(cause)}` : "")), 1000);
+  }
+
+  private redact(text: string): string {
+    return this.config.secrets.reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), text);
+  }
+}

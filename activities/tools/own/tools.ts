@@ -1,0 +1,116 @@
+/** The user's own tools. Each call gets a new thread, so one that blocks, throws late or exits harms no other. */
+import { readdir, readFile } from "node:fs/promises";
+import path from "node:path";
+import { Worker } from "node:worker_threads";
+import type { Logger } from "pino";
+import { messageOf } from "../../../domain/errors";
+import { preview } from "../../../domain/text";
+import { type Approval, needsApproval } from "../../../domain/tool-settings";
+import { OUTCOME_UNKNOWN } from "../run-tool";
+import { type Tool, ToolError } from "../tool";
+import type { Description, Job, Outcome } from "./protocol";
+
+const LOAD_MS = 30_000;
+/** How long a tool has to act on its signal. */
+const GRACE_MS = 1000;
+const MAX_HEAP_MB = 1024;
+
+export interface OwnToolOptions {
+  folder: string;
+  /** Butler's compiled code. */
+  dist: string;
+  cacheFolder: string;
+  approvals: Map<string, Approval>;
+  stopping: AbortSignal;
+  log: Logger;
+}
+
+export interface ToolFile {
+  /** Such as `tools/notes.ts`. */
+  name: string;
+  tools: Tool[];
+  error?: string;
+}
+
+function inThread<Value>(
+  { dist, cacheFolder, log }: OwnToolOptions,
+  job: Pick<Job, "file" | "call">,
+  signal: AbortSignal,
+): Promise<Value> {
+  signal.throwIfAborted();
+  const thread = new Worker(path.join(dist, "activities", "tools", "own", "thread.js"), {
+    workerData: { ...job, cacheFolder, packageEntry: path.join(dist, "client", "package.js") } satisfies Job,
+    resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB },
+    stdout: true,
+    stderr: true,
+  });
+  for (const stream of [thread.stdout, thread.stderr])
+    stream.on("data", (text: Buffer) =>
+      log.info({ file: path.basename(job.file), text: preview(String(text), 2000) }, "A tool printed"),
+    );
+  const abort = (): void => {
+    thread.postMessage("abort");
+    setTimeout(() => void thread.terminate(), GRACE_MS).unref();
+  };
+  signal.addEventListener("abort", abort);
+  return new Promise<Value>((resolve, reject) => {
+    const died = (how: string): void => reject(new ToolError(job.call ? `${how} ${OUTCOME_UNKNOWN}` : how));
+    thread.on("message", (outcome: Outcome<Value>) =>
+      "error" in outcome ? reject(new ToolError(outcome.error)) : resolve(outcome.value),
+    );
+    thread.on("error", (error) => died(`The tool crashed: ${messageOf(error)}.`));
+    thread.on("exit", (code) =>
+      died(signal.aborted ? "It took too long." : `The tool exited with code ${code}.`),
+    );
+  }).finally(() => {
+    signal.removeEventListener("abort", abort);
+    void thread.terminate();
+  });
+}
+
+function toTool(options: OwnToolOptions, file: string, tool: Description): Tool {
+  const { spec, readOnly = false, idempotent = false } = tool;
+  return {
+    spec,
+    assistants: tool.assistants,
+    isRepeatable: readOnly || idempotent,
+    needsApproval: needsApproval(options.approvals.get(spec.name) ?? tool.approval, readOnly),
+    timeoutMs: tool.timeout,
+    run: async (args, { idempotencyKey, signal }) => ({
+      text: await inThread<string>(options, { file, call: { tool, args, idempotencyKey } }, signal),
+      isError: false,
+    }),
+  };
+}
+
+async function loadFile(options: OwnToolOptions, base: string): Promise<ToolFile> {
+  const [name, file] = [`tools/${base}`, path.join(options.folder, base)];
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), LOAD_MS);
+  try {
+    // Many projects keep scripts in a folder of this name, and to import one is to run it.
+    if (!(await readFile(file, "utf8")).includes("defineTool"))
+      throw new Error("It was not run, as it has no defineTool. Start a helper's name with _.");
+    const signal = AbortSignal.any([options.stopping, late.signal]);
+    const described = await inThread<Description[]>(options, { file }, signal);
+    return { name, tools: described.map((tool) => toTool(options, file, tool)) };
+  } catch (error) {
+    return { name, tools: [], error: preview(messageOf(error), 1000) };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Never rejects. `onLoaded` gets each file when it is ready, so that a slow one holds up no other. */
+export async function loadOwnTools(
+  options: OwnToolOptions,
+  onLoaded: (file: ToolFile) => void,
+): Promise<void> {
+  const names = await readdir(options.folder).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ENOENT" && error.code !== "ENOTDIR")
+      onLoaded({ name: "tools/", tools: [], error: error.message });
+    return [];
+  });
+  const files = names.filter((name) => /^[^._].*(?<!\.(d|test|spec))\.ts$/.test(name));
+  await Promise.all(files.map(async (name) => onLoaded(await loadFile(options, name))));
+}
