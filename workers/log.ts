@@ -2,6 +2,7 @@ import { Runtime } from "@temporalio/worker";
 import { destination, type DestinationStream, type Logger, pino } from "pino";
 import { messageOf } from "../domain/errors";
 import type { Settings } from "../domain/settings";
+import { agentOfWorkflow, taskIdOf } from "../domain/workflow";
 import type { ErrorLog } from "./error-log";
 
 const ERROR = 50;
@@ -34,8 +35,10 @@ export function installTemporalRuntime(log: Logger): void {
   const write = (level: string, message: string, meta?: Record<string, unknown>): void => {
     // Butler logs a task's failure itself, with its id.
     const isNews = (level === "WARN" || level === "ERROR") && message !== "Workflow failed";
+    const agentId = typeof meta?.workflowId === "string" ? agentOfWorkflow(meta.workflowId) : undefined;
     const fields = {
       source: "temporal",
+      taskId: agentId && taskIdOf(agentId),
       workflowId: meta?.workflowId,
       error: meta?.error ? messageOf(meta.error) : undefined,
     };

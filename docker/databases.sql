@@ -1,0 +1,2 @@
+create database temporal;
+create database temporal_visibility;

@@ -1,0 +1,5 @@
+history.transferProcessorMaxPollRPS: [{ value: 1000 }]
+system.enableActivityEagerExecution: [{ value: true }]
+system.enableEagerWorkflowStart: [{ value: true }]
+matching.numTaskqueueReadPartitions: [{ value: 1 }]
+matching.numTaskqueueWritePartitions: [{ value: 1 }]
