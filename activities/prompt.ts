@@ -111,7 +111,7 @@ export async function loadPrompt(
   deps: Deps,
   agent: ReadyAgent,
   key: StepKey,
-  { model, withoutOpaque, overflows }: StepState & { model: string },
+  { model, withoutOpaque, overflows, hasMail }: StepState & { model: string },
 ): Promise<Prompt> {
   const { db, settings } = deps;
   const { step } = key;
@@ -122,7 +122,7 @@ export async function loadPrompt(
         ? readEarlierRounds(db, agent.id)
         : [],
     step > 1 ? readJournal(db, agent.id, 1, step - 1) : [],
-    readMail(db, key),
+    hasMail ? readMail(db, key) : [],
     step === 1 ? readNotes(deps, agent) : [],
   ]);
   const input = newInput(

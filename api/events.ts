@@ -33,7 +33,7 @@ async function stream(
   signal: AbortSignal,
 ): Promise<void> {
   let lastId = afterId;
-  for await (const _ of changes.watch(taskId, signal)) {
+  for await (const _ of changes.watch(taskId, "events", signal)) {
     for (;;) {
       const batch = await readEvents(db, taskId, lastId, BATCH).catch(ignoreOutage);
       if (!batch || signal.aborted) break;

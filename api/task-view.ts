@@ -45,7 +45,7 @@ export async function waitForStatus(
   const timer = setTimeout(() => stop.abort(), timeoutMs);
   signal.addEventListener("abort", () => stop.abort());
   try {
-    for await (const _ of changes.watch(taskId, stop.signal)) {
+    for await (const _ of changes.watch(taskId, "status", stop.signal)) {
       const status = await getStatus(db, taskId).catch(ignoreOutage);
       if (status && until(status)) return true;
     }

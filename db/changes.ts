@@ -3,8 +3,8 @@ import { Client } from "pg";
 import { CONNECT_TIMEOUT_MS } from "./pool";
 
 export interface Changes {
-  /** Yields at once, and again whenever the task may have new events, until `signal` aborts. */
-  watch(taskId: string, signal: AbortSignal): AsyncGenerator<void>;
+  /** Yields at once, and again whenever the task may have new events or a new status, until `signal` aborts. */
+  watch(taskId: string, what: "events" | "status", signal: AbortSignal): AsyncGenerator<void>;
   close(): Promise<void>;
 }
 
@@ -35,7 +35,11 @@ export function watchChanges(url: string | undefined): Changes {
       retry = setTimeout(listen, RECONNECT_MS);
     };
     current.on("error", reconnect).on("end", reconnect);
-    current.on("notification", ({ payload }) => hints.emit(payload ?? ""));
+    current.on("notification", ({ payload = "" }) => {
+      const [taskId, what] = payload.split(" ");
+      hints.emit(`${taskId} events`);
+      if (what) hints.emit(payload);
+    });
     current
       .connect()
       .then(() => current.query("listen butler_events"))
@@ -44,7 +48,7 @@ export function watchChanges(url: string | undefined): Changes {
   if (url) listen();
 
   return {
-    async *watch(taskId, signal) {
+    async *watch(taskId, what, signal) {
       let changed = false;
       let wake = (): void => {};
       const hint = (): void => {
@@ -52,7 +56,7 @@ export function watchChanges(url: string | undefined): Changes {
         wake();
       };
       const poll = setInterval(hint, pollMs);
-      hints.on(taskId, hint);
+      hints.on(`${taskId} ${what}`, hint);
       signal.addEventListener("abort", hint);
       try {
         while (!signal.aborted) {
@@ -62,7 +66,7 @@ export function watchChanges(url: string | undefined): Changes {
         }
       } finally {
         clearInterval(poll);
-        hints.off(taskId, hint);
+        hints.off(`${taskId} ${what}`, hint);
         signal.removeEventListener("abort", hint);
       }
     },

@@ -1,5 +1,14 @@
+import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { DatabaseError, Pool, type PoolClient, type QueryResultRow, TypeOverrides, types } from "pg";
+import {
+  DatabaseError,
+  Pool,
+  type PoolClient,
+  type QueryResult,
+  type QueryResultRow,
+  TypeOverrides,
+  types,
+} from "pg";
 import { ButlerError, messageOf } from "../domain/errors";
 
 export interface Queryable {
@@ -16,6 +25,8 @@ export interface Database extends Db {
 }
 
 export const CONNECT_TIMEOUT_MS = 5000;
+
+const NAMES = new Map<string, string>();
 
 /** Raised by the SQL functions that check who is writing. */
 const FENCE_CODES: Record<string, string> = {
@@ -51,15 +62,30 @@ function parsers(): TypeOverrides {
   return overrides;
 }
 
-function queryable(client: Pool | PoolClient): Queryable {
+/** Planning Butler's queries costs Postgres more than running them, so each gets a name and is prepared once for a connection. */
+function nameOf(sql: string): string | undefined {
+  // One plan would not suit every set of optional filters.
+  if (/\$\d+::\w+ is null/.test(sql)) return undefined;
+  let name = NAMES.get(sql);
+  if (!name) NAMES.set(sql, (name = `butler_${createHash("sha1").update(sql).digest("hex")}`));
+  return name;
+}
+
+/** A transaction's queries go one after the other, as its connection takes one at a time. */
+function queryable(client: Pool | PoolClient, prepare: boolean): Queryable {
+  let queue: Promise<unknown> = Promise.resolve();
   return {
-    async query<Row extends QueryResultRow>(sql: string, values?: unknown[]) {
-      return (await client.query<Row>(sql, values).catch(rethrow)).rows;
+    async query<Row extends QueryResultRow>(text: string, values?: unknown[]) {
+      const send = (): Promise<QueryResult<Row>> =>
+        client.query<Row>({ text, values, name: prepare && values ? nameOf(text) : undefined });
+      const result =
+        client instanceof Pool ? send() : ((queue = queue.then(send, send)) as ReturnType<typeof send>);
+      return (await result.catch(rethrow)).rows;
     },
   };
 }
 
-export function openDatabase(url: string, maxConnections: number): Database {
+export function openDatabase(url: string, maxConnections: number, prepare = false): Database {
   const pool = new Pool({
     connectionString: url,
     max: maxConnections,
@@ -74,10 +100,10 @@ export function openDatabase(url: string, maxConnections: number): Database {
   pool.on("connect", (client) => client.on("error", () => {}));
 
   return {
-    ...queryable(pool),
+    ...queryable(pool, prepare),
     async transaction(work) {
       const client = await pool.connect().catch(rethrow);
-      const tx = queryable(client);
+      const tx = queryable(client, prepare);
       let broken = false;
       try {
         await tx.query("begin");

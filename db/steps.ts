@@ -31,12 +31,14 @@ export interface StepState {
   withoutOpaque: boolean;
   overflows: number;
   wasDispatched: boolean;
+  hasMail: boolean;
 }
 
 export function getStepState(db: Queryable, { agentId, step }: StepKey): Promise<StepState> {
   return one<StepState>(
     db,
-    `select crashes, failures, overflows, dispatched_by is not null as "wasDispatched", without_opaque as "withoutOpaque",
+    `select crashes, failures, overflows, dispatched_by is not null as "wasDispatched",
+       exists (select from mail where to_agent = $1 and coalesce(read_at_step, $2) = $2) as "hasMail", without_opaque as "withoutOpaque",
        coalesce(extract(epoch from clock_timestamp() - failing_since) * 1000, 0) as "failingForMs"
      from steps where agent_id = $1 and step = $2`,
     [agentId, step],

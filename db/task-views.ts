@@ -87,7 +87,8 @@ export async function getAudit(db: Queryable, taskId: string): Promise<Audit> {
   };
 }
 
-export function presentTask({ temporalRunId: _, hasSchema, ...row }: TaskRow, temporal: string | null): Task {
+export function presentTask({ hasSchema, ...stored }: TaskRow, temporal: string | null): Task {
+  const { temporalRunId: _, ...row } = stored;
   // An answer that fits its schema is stored as JSON. What a spent budget leaves is prose.
   const result: unknown =
     hasSchema && row.output !== null && !row.output.startsWith(STOPPED_EARLY) ? JSON.parse(row.output) : null;

@@ -47,10 +47,17 @@ export type ControlCall = {
 export type CheckedCall =
   ControlCall | { tool: "other"; name: string } | { tool: "invalid"; problem: string };
 
+const PARAMETERS = new Map(Object.entries(TOOLS).map(([name, { input }]) => [name, toParameters(input)]));
+
 export function controlToolSpec(name: ControlTool, assistants: string[]): ToolSpec {
   const { description, input } = TOOLS[name];
-  const shown = input === assignment ? assignment.extend({ assistant: z.enum(assistants) }) : input;
-  return { name, description, parameters: toParameters(shown) };
+  const parameters = PARAMETERS.get(name) ?? {};
+  if (input !== assignment) return { name, description, parameters };
+  const properties = {
+    ...(parameters.properties as JsonObject),
+    assistant: { type: "string", enum: assistants },
+  };
+  return { name, description, parameters: { ...parameters, properties } };
 }
 
 export function toParameters(input: z.ZodType): JsonObject {

@@ -36,6 +36,7 @@ const file = z.strictObject({
       requestsPerSecond: z.int().min(1).default(100),
     })
     .prefault({}),
+  database: z.strictObject({ preparedStatements: z.boolean().default(true) }).prefault({}),
   auth: z.strictObject({ mode: z.enum(["local", "keys"]).default("local") }).prefault({}),
   providers: z.record(providerName, cliProvider).default({}),
   limits: someLimits

@@ -32,11 +32,22 @@ export function renderMail({ from, assistant, ending, body }: Mail): string {
   return `[${label}]\n${body}`;
 }
 
+const clocks = new Map<string, (at: Date) => string>();
+
+/** Making a formatter costs far more than using it. Swedish dates are written as ISO 8601 has them. */
+function clockFor(timeZone: string): (at: Date) => string {
+  let clock = clocks.get(timeZone);
+  if (!clock) {
+    const time = new Intl.DateTimeFormat("sv-SE", { timeZone, dateStyle: "short", timeStyle: "short" });
+    const weekday = new Intl.DateTimeFormat("en", { timeZone, weekday: "long" });
+    clocks.set(timeZone, (clock = (at) => `${time.format(at)}, ${weekday.format(at)}`));
+  }
+  return clock;
+}
+
 /** The date goes with the new message, not into the system prompt, whose cache it would break. */
 export function openingMessage(request: string, at: Date, timeZone: string, notes: string[]): string {
-  // Swedish dates are written as ISO 8601 has them.
-  const time = at.toLocaleString("sv-SE", { timeZone }).slice(0, 16);
-  return `[Now: ${time}, ${at.toLocaleDateString("en", { timeZone, weekday: "long" })}, time zone ${timeZone}]\n\n${[...notes.filter(Boolean), request].join("\n\n")}`;
+  return `[Now: ${clockFor(timeZone)(at)}, time zone ${timeZone}]\n\n${[...notes.filter(Boolean), request].join("\n\n")}`;
 }
 
 /** What an agent is told just before its next model call. */

@@ -22,8 +22,13 @@ const HOME_PATIENCE_MS = 60_000;
 
 export const homeOf = ({ settings }: ServiceOptions): string => path.resolve(settings.env.BUTLER_HOME);
 
-function connect(url: string, cleanups: Cleanups, connections: number): OpenDatabase {
-  const db = openDatabase(url, connections);
+function connect(
+  url: string,
+  { settings }: ServiceOptions,
+  cleanups: Cleanups,
+  connections: number,
+): OpenDatabase {
+  const db = openDatabase(url, connections, settings.database.preparedStatements);
   cleanups.add(() => db.close());
   return { db, url, singleSession: false };
 }
@@ -35,12 +40,12 @@ export async function openOwnDatabase(
   connections = 1,
 ): Promise<OpenDatabase> {
   const { settings, log, say } = options;
-  if (settings.env.DATABASE_URL) return connect(settings.env.DATABASE_URL, cleanups, connections);
+  if (settings.env.DATABASE_URL) return connect(settings.env.DATABASE_URL, options, cleanups, connections);
   const own = new Cleanups(log);
   cleanups.add(() => own.run());
   const { url, singleSession, binDir } = own.own(await startPostgres({ home: homeOf(options), log, say }));
   return {
-    ...connect(url, own, singleSession ? 1 : connections),
+    ...connect(url, options, own, singleSession ? 1 : connections),
     singleSession,
     binDir,
     async whileStopped(work) {
@@ -58,7 +63,7 @@ async function joinOrOpen(options: ServiceOptions, cleanups: Cleanups): Promise<
   const deadline = Date.now() + HOME_PATIENCE_MS;
   for (;;) {
     const server = await findRunningServer(home);
-    if (server?.databaseUrl) return connect(server.databaseUrl, cleanups, 1);
+    if (server?.databaseUrl) return connect(server.databaseUrl, options, cleanups, 1);
     if (server?.temporalAddress) {
       throw new ButlerError(
         "home_in_use",
