@@ -1,24 +1,48 @@
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ButlerError } from "../domain/errors";
 import type { Settings } from "../domain/settings";
 import { loadSettings } from "../workers/load-settings";
 import { findRunningServer } from "../workers/local/home-lock";
 
 export const readSettings = (): Settings => loadSettings(process.env);
 
-/** The address of the server that has this home, or that listens where the settings say. It waits for one that is starting. */
+const LOCAL_PATIENCE_MS = 2000;
+const REMOTE_PATIENCE_MS = 10_000;
+
+/**
+ * The address in BUTLER_URL, else of the server that has this home or listens where the settings say.
+ * It waits for one that is starting in this home.
+ */
 export async function findServer(signal: AbortSignal): Promise<string | undefined> {
-  const { BUTLER_HOME, BUTLER_HOST, BUTLER_PORT, DATABASE_URL, TEMPORAL_ADDRESS } = readSettings().env;
+  const { BUTLER_URL, BUTLER_HOME, BUTLER_HOST, BUTLER_PORT, DATABASE_URL, TEMPORAL_ADDRESS } =
+    readSettings().env;
+  if (BUTLER_URL) {
+    const url = BUTLER_URL.replace(/\/+$/, "");
+    if (await isButler(url, REMOTE_PATIENCE_MS)) return url;
+    throw new ButlerError(
+      "no_server",
+      `No Butler answers at ${url} (BUTLER_URL). Check the address, or start one there with \`butler start\`.`,
+    );
+  }
   if (DATABASE_URL && TEMPORAL_ADDRESS) {
     const url = `http://${BUTLER_HOST.includes(":") ? `[${BUTLER_HOST}]` : BUTLER_HOST}:${BUTLER_PORT}`;
-    const response = await fetch(`${url}/healthz`, { signal: AbortSignal.timeout(2000) }).catch(
-      () => undefined,
-    );
-    return response?.ok ? url : undefined;
+    return (await isButler(url, LOCAL_PATIENCE_MS)) ? url : undefined;
   }
   for (;;) {
     const server = await findRunningServer(path.resolve(BUTLER_HOME));
     if (!server || server.url || signal.aborted) return server?.url;
     await sleep(200);
+  }
+}
+
+/** A problem document counts too: the next request will meet it again, and show it. */
+async function isButler(url: string, patienceMs: number): Promise<boolean> {
+  try {
+    const response = await fetch(`${url}/healthz`, { signal: AbortSignal.timeout(patienceMs) });
+    const { status, code } = (await response.json()) as { status?: unknown; code?: unknown };
+    return status === "ok" || code === "starting" || code === "forbidden_host";
+  } catch {
+    return false;
   }
 }

@@ -4,7 +4,7 @@ import { ButlerError } from "../domain/errors";
 import { declareCouncilCommands } from "./declare/council";
 import { declareDatabaseCommands } from "./declare/database";
 import { declareServerCommands } from "./declare/server";
-import { declareTaskCommands } from "./declare/tasks";
+import { declareHealthCommands, declareTaskCommands } from "./declare/tasks";
 import { EXIT, type Format, printJson, say } from "./output";
 
 const FOOTER = `
@@ -28,6 +28,7 @@ const program = new Command("butler")
 // Each command loads its own modules when it runs, so that --help does not wait for the server's.
 declareTaskCommands(program);
 declareCouncilCommands(program);
+declareHealthCommands(program);
 declareServerCommands(program);
 declareDatabaseCommands(program);
 
@@ -44,7 +45,11 @@ function exit(): void {
 
 function fail(error: unknown): void {
   if (error instanceof ButlerError) {
-    say(error.message);
+    say(
+      error.code === "unauthorized"
+        ? `${error.message} Commands send the key in BUTLER_API_KEY.`
+        : error.message,
+    );
     if (format.json) printJson({ error: { code: error.code, message: error.message } });
   } else console.error(error);
   process.exitCode = EXIT.failed;

@@ -1,17 +1,33 @@
 import { ButlerError } from "../domain/errors";
-import type { NewTask } from "../domain/tasks";
-import { ask, attend } from "./attend";
+import { attend, type Errand } from "./attend";
+import { readInput } from "./input";
+import type { Format } from "./output";
 import { describeEvent } from "./progress";
+import { replyToTask } from "./prompt";
+
+export interface RunOptions extends Format {
+  session?: string;
+  model?: string;
+}
+
+export function errandOf(input: string, { session, json, ...options }: RunOptions): Errand {
+  const model = options.model ?? (process.env.BUTLER_MODEL?.trim() || undefined);
+  return {
+    json,
+    hasTree: true,
+    mayWait: true,
+    start: (client, interactive) => client.startTask({ input, sessionId: session, model, interactive }),
+    describe: describeEvent,
+    reply: replyToTask,
+    close: (_client, { sessionId, status }) =>
+      status === "completed" ? `To go on: --session ${sessionId}` : "",
+  };
+}
 
 /** Returns the exit code. */
-export function run(request: NewTask): Promise<number> {
-  if (request.input.trim() === "")
+export async function run(words: string[], options: RunOptions): Promise<number> {
+  const input = await readInput(words);
+  if (input.trim() === "")
     throw new ButlerError("invalid_request", "Say what you want done: the input is empty.");
-  const model = request.model ?? (process.env.BUTLER_MODEL?.trim() || undefined);
-  return attend({
-    start: (client, interactive) => client.startTask({ ...request, model, interactive }),
-    describe: describeEvent,
-    reply: async ({ prompt }) => ({ text: await ask(prompt) }),
-    close: (_client, { sessionId }) => `To go on: --session ${sessionId}`,
-  });
+  return attend(errandOf(input, options));
 }

@@ -1,24 +1,121 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import type { AnswerOptions, ReplayOptions } from "../control";
+import type { AlertsOptions, TasksOptions } from "../lists";
+import type { Format } from "../output";
+import type { RunOptions } from "../run";
 import { declare, exitWith } from "./command";
+
+const control = () => import("../control.js");
+const lists = () => import("../lists.js");
+
+const SESSION = ["--session <id>", "continue this session"] as const;
+const MODEL = ["--model <provider/model>", "use this model for every agent"] as const;
+const LIMIT = ["--limit <count>", "up to 200 (default: 50)"] as const;
+const CURSOR = ["--cursor <cursor>", "go on from an earlier page"] as const;
+const TASK = ["<task>", "a task's id"] as const;
+const STARTS = "It uses the running server, or starts one for as long as it runs.";
 
 export function declareTaskCommands(program: Command): void {
   program.commandsGroup("Tasks:");
 
   declare(program, "run", {
     summary: "run one task and print its answer",
-    details: "It uses the running server, or starts one for the task.",
-    examples: ['run "Plan five days in Kyoto"'],
+    details: STARTS,
+    examples: [
+      'run "Plan five days in Kyoto"',
+      "run < brief.md > answer.md",
+      'run --json "Name a colour" | jq .usage',
+    ],
   })
-    .argument("<input...>", "what you want done")
-    .option("--session <id>", "continue this session")
-    .option("--model <provider/model>", "use this model for every agent")
-    .action(async (words: string[], options: { session?: string; model?: string }) =>
-      exitWith(
-        (await import("../run.js")).run({
-          input: words.join(" "),
-          sessionId: options.session,
-          model: options.model,
-        }),
-      ),
+    .argument("[input...]", "what you want done; with none or -, stdin")
+    .option(...SESSION)
+    .option(...MODEL)
+    .action(async (words: string[], options: RunOptions) =>
+      exitWith((await import("../run.js")).run(words, options)),
     );
+
+  declare(program, "chat", {
+    summary: "talk with the Butler in one session",
+    details: `${STARTS} In a pipe, each line is a message.`,
+    examples: ["chat", "chat --session $SESSION"],
+  })
+    .option(...SESSION)
+    .option(...MODEL)
+    .action(async (options: RunOptions) => exitWith((await import("../chat.js")).chat(options)));
+
+  declare(program, "tasks", {
+    summary: "list your tasks, newest first",
+    examples: ["tasks --status waiting"],
+  })
+    .option("--status <status>", "queued, running, waiting, completed, failed or cancelled")
+    .option("--session <id>", "only this session's")
+    .option(...LIMIT)
+    .option(...CURSOR)
+    .action(async (options: TasksOptions) => (await lists()).listTasks(options));
+
+  declare(program, "show", {
+    summary: "show a task, its agents and its answer",
+    examples: ["show $TASK", "show $TASK --follow"],
+  })
+    .argument(...TASK)
+    .option("--follow", "follow it as run does, and exit with its code")
+    .action(async (id: string, options: Format & { follow?: boolean }) =>
+      exitWith((await control()).show(id, options)),
+    );
+
+  declare(program, "answer", {
+    summary: "answer a waiting task, and follow it",
+    examples: [
+      'answer $TASK "In May"',
+      "answer $TASK --approve",
+      'answer $TASK --deny "Use the other folder"',
+    ],
+  })
+    .argument(...TASK)
+    .argument("[text...]", "the answer, or a note on an approval; -, or no answer, reads stdin")
+    .addOption(new Option("--approve", "approve the request").conflicts("deny"))
+    .option("--deny", "refuse the request")
+    .option("--request <id>", "which request, if several are open")
+    .action(async (id: string, words: string[], options: AnswerOptions) =>
+      exitWith((await control()).answer(id, words, options)),
+    );
+
+  declare(program, "cancel", { summary: "stop a task and all its agents", examples: ["cancel $TASK"] })
+    .argument(...TASK)
+    .action(async (id: string, options: Format) => exitWith((await control()).cancel(id, options)));
+
+  declare(program, "replay", {
+    summary: "go on with a failed or cancelled task",
+    details: "No finished step is paid for twice.",
+    examples: ["replay $TASK", "replay --failed --error-code provider_down --dry-run"],
+  })
+    .argument("[task]", "a task's id")
+    .addOption(new Option("--model <provider/model>", "for the steps that are left").conflicts("failed"))
+    .option("--failed", "replay all failed tasks, and print their ids")
+    .option("--error-code <code>", "only those that failed with this code")
+    .option("--since <time>", "only those since this ISO 8601 date or time")
+    .option("--dry-run", "only say which")
+    .action(async (id: string | undefined, options: ReplayOptions) =>
+      exitWith((await control()).replay(id, options)),
+    );
+}
+
+export function declareHealthCommands(program: Command): void {
+  program.commandsGroup("Health:");
+
+  declare(program, "alerts", {
+    summary: "list the watchdog's alerts, newest first",
+    examples: ["alerts --open"],
+  })
+    .option("--open", "only those that are not resolved")
+    .option("--kind <kind>", "only this kind, such as stuck_agent")
+    .option(...LIMIT)
+    .option(...CURSOR)
+    .action(async (options: AlertsOptions) => (await lists()).listAlerts(options));
+
+  declare(program, "doctor", {
+    summary: "check the services, providers and MCP servers",
+    details: "It says how to mend each fault, and makes one small model call to each provider.",
+    examples: ["doctor", "BUTLER_URL=https://butler.example.com butler doctor --json"],
+  }).action(async (options: Format) => exitWith((await import("../doctor.js")).doctor(options)));
 }

@@ -1,0 +1,138 @@
+/** The commands on a task that exists: show, answer, cancel and replay. Each returns the exit code. */
+import type { ButlerClient } from "../client";
+import { ButlerError } from "../domain/errors";
+import type { TaskEvent } from "../domain/events";
+import type { Audit, Task } from "../domain/tasks";
+import { preview } from "../domain/text";
+import { seeThrough, visit } from "./attend";
+import { connect } from "./connect";
+import { replyAtPrompt } from "./council-prompt";
+import { readInput } from "./input";
+import { EXIT, type Format, localTime, paint, print, printJson, say, STATUS_COLOUR } from "./output";
+import { describeEvent } from "./progress";
+import { replyToTask, type Request } from "./prompt";
+import { describeHalt, describeUsage } from "./report";
+import { AgentTree } from "./tree";
+
+const refuse = (message: string): ButlerError => new ButlerError("invalid_request", message);
+
+/** `act` may return a test for the event from which progress is news. */
+function rejoin(
+  id: string,
+  options: Format & { onlyWatches?: boolean },
+  act?: (client: ButlerClient, task: Task) => Promise<(event: TaskEvent) => boolean>,
+): Promise<number> {
+  return visit({ mayStart: false }, async (here) => {
+    const task = await here.client.getTask(id);
+    const startsNews = await act?.(here.client, task);
+    let isNews = !startsNews;
+    return seeThrough(here, {
+      ...options,
+      hasTree: true,
+      start: (client) => client.getTask(id),
+      describe(event) {
+        isNews ||= startsNews?.(event) === true;
+        return isNews ? describeEvent(event) : undefined;
+      },
+      reply: task.kind === "council" ? replyAtPrompt : replyToTask,
+      close: () => "",
+    });
+  });
+}
+
+export async function show(id: string, { json, follow }: Format & { follow?: boolean }): Promise<number> {
+  if (follow) return rejoin(id, { json, onlyWatches: true });
+  const client = await connect();
+  const task = await client.getTask(id);
+  if (json) {
+    printJson(task);
+    return EXIT.completed;
+  }
+  const { agents, decisions } = await client.request<Audit>("GET", `/tasks/${task.id}/audit`);
+  const refusals = new Set(decisions.filter(({ allowed }) => !allowed).map(({ brake }) => brake));
+  const facts = {
+    Task: task.id,
+    Session: task.sessionId,
+    Status: paint(STATUS_COLOUR[task.status], task.status),
+    Created: localTime(task.createdAt),
+    Input: preview(task.input, 200),
+    Usage: describeUsage(task),
+    Brakes: [...refusals].join(", "),
+    Temporal: task.links.temporal,
+  };
+  for (const [name, value] of Object.entries(facts)) if (value) console.log(`${name.padEnd(10)}${value}`);
+  console.log(["", ...new AgentTree(agents).draw(process.stdout), ""].join("\n"));
+  print(task.output ?? describeHalt(task));
+  return EXIT.completed;
+}
+
+export async function cancel(id: string, { json }: Format): Promise<number> {
+  const task = await (await connect()).cancel(id);
+  if (json) printJson(task);
+  else print(task.status === "cancelled" ? "Cancelled." : `The task had already ${task.status}.`);
+  return EXIT.completed;
+}
+
+export interface AnswerOptions extends Format {
+  request?: string;
+  approve?: boolean;
+  deny?: boolean;
+}
+
+function chooseRequest(task: Task, requestId: string | undefined): Request {
+  const [only, other] = task.pending.filter(({ id }) => requestId === undefined || id === requestId);
+  if (only && !other) return only;
+  if (task.pending.length === 0) throw refuse(`The task waits for no answer. Its status is ${task.status}.`);
+  throw refuse(`Name one of the open requests.\n\n${describeHalt(task)}`);
+}
+
+export async function answer(id: string, words: string[], options: AnswerOptions): Promise<number> {
+  const approved = options.deny ? false : options.approve;
+  const text = words.length === 0 && approved !== undefined ? undefined : await readInput(words);
+  return rejoin(id, { json: options.json, onlyWatches: true }, async (client, task) => {
+    const request = chooseRequest(task, options.request);
+    if (request.kind === "approval" && approved === undefined)
+      throw refuse("The task waits for an approval: add --approve or --deny.");
+    if (request.kind === "question" && approved !== undefined)
+      throw refuse("The task waits on a question: answer it in words, without --approve or --deny.");
+    await client.answer(id, { requestId: request.id, text, approved });
+    return (event) => event.type === "request.closed" && event.requestId === request.id;
+  });
+}
+
+export interface ReplayOptions extends Format {
+  model?: string;
+  failed?: boolean;
+  errorCode?: string;
+  since?: string;
+  dryRun?: boolean;
+}
+
+interface Replayed {
+  replayed: { id: string }[];
+  skipped: { id: string; reason: string }[];
+  more: boolean;
+}
+
+export async function replay(
+  id: string | undefined,
+  { json, model, failed, ...filter }: ReplayOptions,
+): Promise<number> {
+  if ((id === undefined) === !failed) throw refuse("Give either a task's id or --failed.");
+  if (id !== undefined) {
+    if (Object.keys(filter).length > 0) throw refuse("--error-code, --since and --dry-run go with --failed.");
+    return rejoin(id, { json }, async (client, { runs }) => {
+      await client.replay(id, { model });
+      const lastRun = Math.max(0, ...runs.map(({ run }) => run));
+      return (event) => event.type === "task.started" && event.run > lastRun;
+    });
+  }
+  const result = await (await connect()).request<Replayed>("POST", "/tasks/replay", filter);
+  if (json) printJson(result);
+  else for (const task of result.replayed) print(task.id);
+  for (const task of result.skipped) say(`Skipped ${task.id}: ${task.reason}`);
+  say(
+    `${filter.dryRun ? "Would replay" : "Replaying"} ${result.replayed.length}.${result.more ? " More tasks match: run this again." : ""}`,
+  );
+  return EXIT.completed;
+}

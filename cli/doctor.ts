@@ -1,0 +1,178 @@
+import { ApiError, type ButlerClient } from "../client";
+import { ButlerError } from "../domain/errors";
+import type { Provider, ProviderTest } from "../domain/providers";
+import type { Page } from "../domain/tasks";
+import { preview } from "../domain/text";
+import { clientAt, getServerUrl } from "./connect";
+import { readSettings } from "./find-server";
+import { EXIT, type Format, paint, printJson } from "./output";
+
+interface Check {
+  name: string;
+  status: "ok" | "fault" | "skipped";
+  message: string;
+  fix: string | null;
+}
+
+const COLOUR = { ok: "green", fault: "red", skipped: "dim" } as const;
+
+const ok = (name: string, message: string): Check => ({ name, status: "ok", message, fix: null });
+const fault = (name: string, message: string, fix: string): Check => ({
+  name,
+  status: "fault",
+  message,
+  fix,
+});
+const skipped = (name: string, message: string, fix: string | null = null): Check => ({
+  name,
+  status: "skipped",
+  message,
+  fix,
+});
+
+/** A refusal is a finding here, and no reason to stop. */
+async function attempt<Result>(work: () => Result | Promise<Result>): Promise<Result | ButlerError> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof ButlerError) return error;
+    throw error;
+  }
+}
+
+function checkServices(error: ButlerError | undefined): Check[] {
+  const temporal = "Temporal and workers";
+  if (!error) return [ok("Postgres", "It answers."), ok(temporal, "Tasks can run.")];
+  if (error.code === "not_ready")
+    return [
+      ok("Postgres", "It answers."),
+      fault(
+        temporal,
+        error.message,
+        "Check the server's TEMPORAL_ADDRESS, and start a worker with `butler worker`. An embedded Temporal logs to logs/ in the home.",
+      ),
+    ];
+  return [
+    error.code === "database_unavailable"
+      ? fault(
+          "Postgres",
+          error.message,
+          "Start Postgres, or correct the server's DATABASE_URL. An embedded Postgres logs to logs/ in the home.",
+        )
+      : fault("Postgres", error.message, "If the server is starting, try again soon. If not, read its log."),
+    skipped(temporal, "It is checked once Postgres answers."),
+  ];
+}
+
+async function checkProvider(client: ButlerClient, { name, source, kind }: Provider): Promise<Check> {
+  const label = `Provider ${name}`;
+  const where = {
+    environment: `in the server's environment (${name.toUpperCase()}_API_KEY, ${name.toUpperCase()}_BASE_URL), then restart it`,
+    settings: `under [providers.${name}] in the server's butler.toml, then restart it`,
+    api: `in the console's settings, or with PATCH /providers/${name}`,
+  }[source];
+  const test = await attempt(() =>
+    client.request<ProviderTest>("POST", `/providers/${encodeURIComponent(name)}/test`, {}),
+  );
+  if (test instanceof ButlerError)
+    return test.code === "invalid_request"
+      ? skipped(label, "It has no model of its own to test.", `Give it a model ${where}.`)
+      : fault(label, test.message, "Try again, and read the server's log.");
+  if (test.ok) return ok(label, test.message);
+  const other =
+    kind === "cli"
+      ? "See that the program runs and is logged in where the worker runs."
+      : "Check the provider's status and your account there.";
+  const fixes = {
+    apiKey: `Set a valid key ${where}.`,
+    baseUrl: `Correct the base URL ${where}.`,
+    model: `Name a model that it has instead of ${test.model}, in its settings or in a route.`,
+    other,
+  };
+  return fault(label, test.message, fixes[test.problem ?? "other"]);
+}
+
+async function checkProviders(client: ButlerClient): Promise<Check[]> {
+  const { items } = await client.request<Page<Provider>>("GET", "/providers");
+  if (items.length > 0) return Promise.all(items.map((provider) => checkProvider(client, provider)));
+  return [
+    skipped(
+      "Providers",
+      "There is none, so the demo model answers.",
+      "Start the server with ANTHROPIC_API_KEY or OPENAI_API_KEY, or add a provider in the console.",
+    ),
+  ];
+}
+
+async function checkMcpServers(client: ButlerClient): Promise<Check[]> {
+  const tools = await attempt(() =>
+    client.request<{ servers: { name: string; ok: boolean; error: string | null }[] }>("GET", "/tools"),
+  );
+  if (tools instanceof ApiError && (tools.status === 403 || tools.status === 404))
+    return [skipped("MCP servers", tools.message)];
+  if (tools instanceof ButlerError) throw tools;
+  if (tools.servers.length === 0) return [skipped("MCP servers", "None is set up.")];
+  return tools.servers.map((server) =>
+    server.ok
+      ? ok(`Tools from ${server.name}`, "It listed its tools.")
+      : fault(
+          `Tools from ${server.name}`,
+          server.error ?? "It does not answer.",
+          "Correct its entry in butler.toml or .mcp.json, or its file in tools/, then restart the worker. A command or URL must work where the worker runs.",
+        ),
+  );
+}
+
+/** It ends at a fault that the later checks depend on. */
+async function* examine(): AsyncGenerator<Check> {
+  const settings = await attempt(readSettings);
+  if (settings instanceof ButlerError)
+    return yield fault("Settings", settings.message, "Correct it in butler.toml or the environment.");
+  yield ok("Settings", "Those of this folder and environment are valid.");
+
+  const url = await attempt(getServerUrl);
+  if (url instanceof ButlerError)
+    return yield fault(
+      "Server",
+      url.message,
+      "Run `butler doctor` again once a server is up, for the other checks.",
+    );
+  yield ok("Server", url);
+
+  const client = clientAt(url);
+  const ready = await attempt(() => client.request<object>("GET", "/readyz"));
+  const unready = ready instanceof ButlerError ? ready : undefined;
+  yield* checkServices(unready);
+  if (unready && unready.code !== "not_ready") return;
+
+  const me = await attempt(() => client.request<{ name: string; role: string }>("GET", "/users/me"));
+  if (me instanceof ButlerError)
+    return yield fault(
+      "Access",
+      me.message,
+      me.code === "unauthorized"
+        ? "Set BUTLER_API_KEY. On the server, `butler users key NAME` makes a key."
+        : "See [server] in the server's butler.toml.",
+    );
+  yield ok("Access", `You are ${me.name} (${me.role}).`);
+
+  if (me.role !== "admin") yield skipped("Providers", "Only an admin may test them.");
+  else if (unready) yield skipped("Providers", "Their test needs a worker.");
+  else yield* await checkProviders(client);
+  yield* await checkMcpServers(client);
+}
+
+/** Returns 1 if there is a fault. */
+export async function doctor({ json }: Format): Promise<number> {
+  const checks: Check[] = [];
+  for await (const check of examine()) {
+    checks.push(check);
+    if (json) continue;
+    const { name, status, message, fix } = check;
+    console.log(`${paint(COLOUR[status], status.padEnd(7))}  ${preview(name)}: ${preview(message, 900)}`);
+    if (fix) console.log(`         To mend: ${preview(fix, 900)}`);
+  }
+  const isWell = checks.every(({ status }) => status !== "fault");
+  if (json) printJson({ ok: isWell, checks });
+  return isWell ? EXIT.completed : EXIT.failed;
+}

@@ -1,0 +1,35 @@
+import type { Task } from "../domain/tasks";
+import { EXIT, type Format, print, printJson, say } from "./output";
+
+export function describeUsage({ usage }: Task): string {
+  const calls = `${usage.modelCalls} model call${usage.modelCalls === 1 ? "" : "s"}`;
+  return `${calls}, ${usage.inputTokens + usage.outputTokens} tokens, $${usage.costUsd.toFixed(4)}`;
+}
+
+/** What keeps the task from having an answer, and what to do about it. */
+export function describeHalt({ id, status, error, pending }: Task): string {
+  if (pending.length > 0)
+    return pending
+      .map(({ id: requestId, kind, prompt }) => {
+        const which = pending.length > 1 ? ` --request ${requestId}` : "";
+        const how = kind === "question" ? '"YOUR ANSWER"' : "--approve  (or --deny)";
+        return `The task waits for you: ${prompt}\nTo answer: butler answer ${id}${which} ${how}`;
+      })
+      .join("\n\n");
+  if (status !== "failed" && status !== "cancelled") return `The task is ${status}.`;
+  const cause = error
+    ? `The task ${status === "failed" ? "failed" : "ended"} (${error.code}). ${error.message}`
+    : `The task was ${status}.`;
+  return `${cause}\nTo go on from where it stopped: butler replay ${id}`;
+}
+
+/** Returns the exit code. */
+export function report(task: Task, hint: string, { json }: Format): number {
+  const { status, output, stoppedBy } = task;
+  const braked = stoppedBy ? `The ${stoppedBy} brake stopped it early. ` : "";
+  say(`${`${braked}${describeUsage(task)}. ${hint}`.trimEnd()}\n`);
+  if (output === null) say(describeHalt(task));
+  if (json) printJson(task);
+  else if (output !== null) print(output);
+  return status === "queued" || status === "running" ? EXIT.waiting : EXIT[status];
+}
