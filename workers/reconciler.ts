@@ -27,12 +27,35 @@ export interface ReconcilerDeps {
 const CLOSING_MS = 10_000;
 const LISTING_DEADLINE_MS = 30_000;
 
-export async function reconcile(deps: ReconcilerDeps): Promise<void> {
-  const { db, client, dispatcher, taskQueue, log } = deps;
-  for (const run of await listOverdueCancels(db, CANCEL_PATIENCE_MS)) await closeRun(db, run, CANCELLED);
-  await dispatcher.startRuns();
-  await dispatcher.wakeAgents();
+/** Reading every open workflow is costly with thousands of them, so without a sign of trouble only every so many passes do. */
+const FULL_EVERY = 12;
+/** Longer than Temporal's index lags behind. */
+const LOOK_BACK_MS = 10_000;
 
+/** Returns one pass. */
+export function createReconciler(deps: ReconcilerDeps): () => Promise<void> {
+  const { db, client, dispatcher, taskQueue } = deps;
+  let passes = 0;
+  let lastAt = Date.now();
+  return async () => {
+    for (const run of await listOverdueCancels(db, CANCEL_PATIENCE_MS)) await closeRun(db, run, CANCELLED);
+    await dispatcher.startRuns();
+    await dispatcher.wakeAgents();
+
+    const startedAt = Date.now();
+    // A reset shows here too, as it terminates the run that it replaces.
+    const troubled = `TaskQueue = '${taskQueue}' and ExecutionStatus != 'Completed' and CloseTime > '${new Date(lastAt - LOOK_BACK_MS).toISOString()}'`;
+    const hasTrouble = async (): Promise<boolean> =>
+      (await client.withDeadline(startedAt + CALL_DEADLINE_MS, () => client.workflow.count(troubled))).count >
+      0;
+    if (passes % FULL_EVERY === 0 || (await hasTrouble())) await compareWithTemporal(deps);
+    passes++;
+    lastAt = startedAt;
+  };
+}
+
+async function compareWithTemporal(deps: ReconcilerDeps): Promise<void> {
+  const { db, client, dispatcher, taskQueue, log } = deps;
   const expected = await listStartedAgents(db);
   const running = new Map<string, string>();
   await client.withDeadline(Date.now() + LISTING_DEADLINE_MS, async () => {

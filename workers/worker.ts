@@ -14,7 +14,7 @@ import { DEMO_MODEL } from "../domain/routing";
 import { WORKFLOW_BUNDLE } from "./bundle";
 import { deliverCallbacks } from "./callbacks";
 import { every } from "./every";
-import { reconcile } from "./reconciler";
+import { createReconciler } from "./reconciler";
 import { reconcileSchedules } from "./schedules";
 import type { Services } from "./services";
 import { openToolSources } from "./tool-sources";
@@ -81,7 +81,7 @@ export async function startWorker(
     settings.recovery.reconcileEvery,
     stopping.signal,
     log.child({ loop: "reconciler" }),
-    () => reconcile({ ...services, taskQueue }),
+    createReconciler({ ...services, taskQueue }),
   );
   const scheduling = every(
     settings.recovery.reconcileEvery,
