@@ -21,7 +21,7 @@ function replyTo(messages, tag, shape) {
   };
 }
 
-const server = createServer(async (request, response) => {
+async function serve(request, response) {
   if (request.method === "GET") {
     response.end(JSON.stringify([...counts]));
     return counts.clear();
@@ -40,6 +40,8 @@ const server = createServer(async (request, response) => {
   response
     .writeHead(200, { "content-type": "text/event-stream" })
     .end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
-});
+}
+
+const server = createServer((request, response) => void serve(request, response));
 server.keepAliveTimeout = 600_000;
 server.listen(0, "127.0.0.1", () => console.log(`API http://127.0.0.1:${server.address().port}`));

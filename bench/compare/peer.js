@@ -85,8 +85,10 @@ const PEERS = {
 };
 
 void PEERS[process.argv[2]]().then((run) => {
-  const server = createServer(async (request, response) => {
-    response.end(JSON.stringify({ status: "completed", output: await run((await json(request)).input) }));
+  const server = createServer((request, response) => {
+    void json(request)
+      .then(({ input }) => run(input))
+      .then((output) => response.end(JSON.stringify({ status: "completed", output })));
   });
   server.keepAliveTimeout = 600_000;
   server.listen(0, "127.0.0.1", () => console.log(`API http://127.0.0.1:${server.address().port}`));

@@ -2,7 +2,7 @@
 const assert = require("node:assert/strict");
 const { spawn } = require("node:child_process");
 const { randomBytes } = require("node:crypto");
-const { once } = require("node:events");
+const events = require("node:events");
 const { readdirSync, readFileSync, writeFileSync } = require("node:fs");
 const path = require("node:path");
 const { createInterface } = require("node:readline");
@@ -94,7 +94,7 @@ async function createRig(db, { url: databaseUrl, home, pid: postgresPid }) {
       Promise.all(
         children
           .filter(({ exitCode }) => exitCode === null)
-          .map((child) => child.kill() && once(child, "exit")),
+          .map((child) => child.kill() && events.once(child, "exit")),
       ),
   };
 }
