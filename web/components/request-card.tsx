@@ -3,6 +3,7 @@ import { IconHelpCircle, IconShieldQuestion } from "@tabler/icons-react";
 import type { FormEvent, ReactNode } from "react";
 import type { Answer, Task } from "../../domain/tasks";
 import { useSend } from "../lib/api";
+import { formatTime } from "../lib/format";
 import { submitOnEnter } from "../lib/keys";
 import { useDraft } from "../lib/use-draft";
 import { Markdown } from "./markdown";
@@ -70,8 +71,7 @@ export function RequestCard({ taskId, request }: Props): ReactNode {
             </>
           )}
           <Text size="xs" c="dimmed" ml="auto">
-            Expires{" "}
-            {new Date(request.expiresAt).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}
+            Expires {formatTime(request.expiresAt)}
           </Text>
         </Group>
       </Stack>

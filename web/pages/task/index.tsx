@@ -1,1 +1,125 @@
-export { Pending as default } from "../../components/page";
+import "./task.css";
+import { Anchor, Button, Drawer, Group, Text } from "@mantine/core";
+import { IconExternalLink } from "@tabler/icons-react";
+import type { ReactNode } from "react";
+import { Link, useParams, useSearchParams } from "react-router";
+import type { TaskEvent } from "../../../domain/events";
+import type { Audit, Task } from "../../../domain/tasks";
+import { Markdown } from "../../components/markdown";
+import { Page, Pending } from "../../components/page";
+import { RequestCard } from "../../components/request-card";
+import { Status } from "../../components/status";
+import { TaskActions, TaskFailure } from "../../components/task-actions";
+import { useGet } from "../../lib/api";
+import { firstLine, formatCost, formatTime, plural } from "../../lib/format";
+import { isActive, useTask } from "../../lib/use-task";
+import { Gauges } from "./gauges";
+import { Incidents } from "./incidents";
+import { useSteps } from "./journal";
+import { Panel } from "./panel";
+import { StepDetail } from "./step-detail";
+import { Steps } from "./steps";
+import { Timeline } from "./timeline";
+
+export default function TaskPage(): ReactNode {
+  const { task, events, error } = useTask(useParams().id!);
+  if (!task) {
+    return (
+      <Page title="Task">
+        <Pending error={error} />
+      </Page>
+    );
+  }
+
+  const isCouncil = task.kind === "council";
+  const facts = (
+    <Group gap="xs" mt={2}>
+      <span role="status">
+        <Status status={task.status} />
+      </span>
+      <Text span inherit>
+        {formatTime(task.createdAt)} · {plural(task.usage.modelCalls, "model call")} ·{" "}
+        {formatCost(task.usage.costUsd)}
+      </Text>
+      <Anchor
+        component={Link}
+        to={isCouncil ? `/councils/${task.id}` : `/sessions/${task.sessionId}`}
+        inherit
+      >
+        {isCouncil ? "Open the council" : "Open the chat"}
+      </Anchor>
+    </Group>
+  );
+  const actions = (
+    <>
+      <TaskActions task={task} />
+      {task.links.temporal && (
+        <Button
+          component="a"
+          href={task.links.temporal}
+          target="_blank"
+          rel="noreferrer"
+          variant="default"
+          rightSection={<IconExternalLink size={16} />}
+        >
+          Temporal
+        </Button>
+      )}
+    </>
+  );
+  return (
+    <Page key={task.id} title={firstLine(task.input)} description={facts} actions={actions}>
+      <TaskFailure task={task} />
+      {task.pending.map((request) => (
+        <RequestCard key={request.id} taskId={task.id} request={request} />
+      ))}
+      <Picture task={task} events={events} />
+      {task.output && (
+        <Panel title="Answer">
+          <Markdown>{task.output}</Markdown>
+        </Panel>
+      )}
+    </Page>
+  );
+}
+
+function Picture({ task, events }: { task: Task; events: TaskEvent[] }): ReactNode {
+  const { data: audit, error } = useGet<Audit>(`/tasks/${task.id}/audit`);
+  const steps = useSteps(task.id, audit);
+  // In the address, so that a reload or a link shows the same.
+  const [search, setSearch] = useSearchParams();
+  if (!audit || !steps) return <Pending error={error} />;
+
+  const choose = (name: string) => (value: string | null) => {
+    const next = new URLSearchParams(search);
+    if (value) next.set(name, value);
+    else next.delete(name);
+    setSearch(next, { replace: true });
+  };
+  const choices = {
+    steps,
+    chosenAgent: search.get("agent"),
+    onAgent: choose("agent"),
+    onStep: choose("step"),
+  };
+  const step = steps.find(({ key }) => key === search.get("step"));
+  return (
+    <>
+      <Incidents task={task} audit={audit} />
+      <Timeline task={task} agents={audit.agents} {...choices} />
+      <div className="picture">
+        <Steps isActive={isActive(task)} {...choices} />
+        <Gauges task={task} audit={audit} steps={steps} />
+      </div>
+      <Drawer
+        opened={step !== undefined}
+        onClose={() => choose("step")(null)}
+        position="right"
+        size="lg"
+        title={step && `${step.assistant}, step ${step.step}: ${step.title}`}
+      >
+        {step && <StepDetail step={step} events={events} />}
+      </Drawer>
+    </>
+  );
+}

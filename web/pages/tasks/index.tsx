@@ -1,1 +1,111 @@
-export { Pending as default } from "../../components/page";
+import { Anchor, Button, Chip, Group, Paper, Table, Text } from "@mantine/core";
+import type { ReactNode } from "react";
+import { Link, useSearchParams } from "react-router";
+import type { Task } from "../../../domain/tasks";
+import { Page, Pending } from "../../components/page";
+import { Status, STATUS_COLORS } from "../../components/status";
+import { useList } from "../../lib/api";
+import { firstLine, formatCost, formatTime } from "../../lib/format";
+import { ReplayFailed } from "./replay-failed";
+
+const POLL_MS = 3000;
+
+export default function TasksPage(): ReactNode {
+  const [search, setSearch] = useSearchParams();
+  const status = search.get("status");
+  const { items, error, loadMore } = useList<Task>(
+    status ? `/tasks?status=${encodeURIComponent(status)}` : "/tasks",
+    POLL_MS,
+  );
+  return (
+    <Page
+      title="Tasks"
+      description="Each message, and all the work that it caused."
+      actions={<ReplayFailed />}
+    >
+      <Chip.Group
+        value={status ?? "all"}
+        onChange={(value) => setSearch(value === "all" ? {} : { status: value })}
+      >
+        <Group gap={6} role="radiogroup" aria-label="Status">
+          {["all", ...Object.keys(STATUS_COLORS)].map((value) => (
+            <Chip key={value} value={value} name="status" tt="capitalize">
+              {value}
+            </Chip>
+          ))}
+        </Group>
+      </Chip.Group>
+      {!items ? (
+        <Pending error={error} />
+      ) : items.length === 0 ? (
+        <Paper withBorder p="xl" ta="center" c="dimmed">
+          {status ? `No ${status} tasks.` : "No tasks yet. Send the Butler a message to start one."}
+        </Paper>
+      ) : (
+        <Paper withBorder>
+          <Table layout="fixed" verticalSpacing="sm" horizontalSpacing="md">
+            <Table.Thead>
+              <Table.Tr>
+                <Table.Th>Task</Table.Th>
+                <Table.Th w={124}>Status</Table.Th>
+                <Table.Th w={110} ta="right" visibleFrom="xs">
+                  Cost
+                </Table.Th>
+                <Table.Th w={210} ta="right" visibleFrom="md">
+                  Created
+                </Table.Th>
+              </Table.Tr>
+            </Table.Thead>
+            <Table.Tbody>
+              {items.map((task) => (
+                <Row key={task.id} task={task} />
+              ))}
+            </Table.Tbody>
+          </Table>
+        </Paper>
+      )}
+      {loadMore && (
+        <Button variant="default" mx="auto" onClick={loadMore}>
+          Show older
+        </Button>
+      )}
+    </Page>
+  );
+}
+
+function Row({ task }: { task: Task }): ReactNode {
+  const note =
+    task.error?.message ??
+    (task.stoppedBy && `Stopped by the ${task.stoppedBy} brake.`) ??
+    task.pending[0]?.prompt;
+  return (
+    <Table.Tr>
+      <Table.Td>
+        <Anchor
+          component={Link}
+          to={`/tasks/${task.id}`}
+          size="sm"
+          fw={500}
+          lineClamp={2}
+          className="verbatim"
+        >
+          {firstLine(task.input)}
+        </Anchor>
+        {note && (
+          <Text size="xs" c="dimmed" truncate>
+            {firstLine(note)}
+          </Text>
+        )}
+      </Table.Td>
+      <Table.Td>
+        <Status status={task.status} />
+      </Table.Td>
+      <Table.Td ta="right" visibleFrom="xs">
+        {formatCost(task.usage.costUsd)}
+      </Table.Td>
+      <Table.Td ta="right" c="dimmed" visibleFrom="md">
+        {formatTime(task.createdAt)}
+      </Table.Td>
+    </Table.Tr>
+  );
+}

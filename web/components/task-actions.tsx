@@ -1,0 +1,85 @@
+import { Button, type ButtonProps, Group, Modal, Stack, Text, TextInput } from "@mantine/core";
+import { useDisclosure } from "@mantine/hooks";
+import { IconX, IconRefresh } from "@tabler/icons-react";
+import { type FormEvent, type ReactNode, useId, useState } from "react";
+import type { Provider } from "../../domain/providers";
+import type { Page, Task } from "../../domain/tasks";
+import { useGet, useSend } from "../lib/api";
+import { isActive, isReplayable } from "../lib/use-task";
+import { Problem } from "./page";
+
+/** Cancel or Replay, whichever the task allows. */
+export function TaskActions({ task, size }: { task: Task; size?: ButtonProps["size"] }): ReactNode {
+  const cancel = useSend<object>("POST", `/tasks/${task.id}/cancel`);
+  const [isOpen, { open, close }] = useDisclosure();
+  return (
+    <>
+      {isActive(task) && (
+        <Button
+          size={size}
+          variant="default"
+          leftSection={<IconX size={16} />}
+          loading={cancel.isPending}
+          onClick={() => cancel.mutate({})}
+        >
+          Cancel
+        </Button>
+      )}
+      {isReplayable(task) && task.runs.length > 0 && (
+        <Button size={size} leftSection={<IconRefresh size={16} />} onClick={open}>
+          Replay
+        </Button>
+      )}
+      <Problem>{cancel.formError}</Problem>
+      <Modal opened={isOpen} onClose={close} title="Replay this task">
+        <ReplayForm id={task.id} onDone={close} />
+      </Modal>
+    </>
+  );
+}
+
+function ReplayForm({ id, onDone }: { id: string; onDone: () => void }): ReactNode {
+  const replay = useSend<{ model?: string }>("POST", `/tasks/${id}/replay`);
+  const providers = useGet<Page<Provider>>("/providers").data?.items ?? [];
+  const [model, setModel] = useState("");
+  const listId = useId();
+
+  function submit(event: FormEvent): void {
+    event.preventDefault();
+    replay.mutate({ model: model.trim() || undefined }, { onSuccess: onDone });
+  }
+
+  return (
+    <Stack component="form" onSubmit={submit}>
+      <Text size="sm">Finished steps are kept, and are not paid for again.</Text>
+      <TextInput
+        data-autofocus
+        label="Model"
+        description="For the steps that are left. Leave it empty to choose as before."
+        placeholder="provider/model"
+        list={listId}
+        value={model}
+        onChange={(event) => setModel(event.currentTarget.value)}
+        error={replay.fieldError("model")}
+      />
+      <datalist id={listId}>
+        {providers.map((provider) => (
+          <option key={provider.name} value={`${provider.name}/${provider.model ?? ""}`} />
+        ))}
+      </datalist>
+      {!replay.fieldError("model") && <Problem>{replay.formError}</Problem>}
+      <Group justify="flex-end">
+        <Button type="submit" loading={replay.isPending}>
+          Replay
+        </Button>
+      </Group>
+    </Stack>
+  );
+}
+
+export function TaskFailure({ task }: { task: Task }): ReactNode {
+  return (
+    task.status === "failed" &&
+    task.error && <Problem>{`${task.error.message} (${task.error.code})`}</Problem>
+  );
+}

@@ -1,0 +1,93 @@
+import { Button, Group, Stack, Title, VisuallyHidden } from "@mantine/core";
+import { useDocumentTitle } from "@mantine/hooks";
+import { IconDownload } from "@tabler/icons-react";
+import { useMutation } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import type { Page, Session, SessionMessage, Task } from "../../../domain/tasks";
+import { Pending, Problem } from "../../components/page";
+import { client, useGet } from "../../lib/api";
+import type { StoredFile } from "./stored-file";
+import { LiveTurn, Turn } from "./turn";
+
+/** A schedule, or another client, may add to the session. */
+const POLL = { refetchInterval: 10_000 };
+const NEAR_END_PX = 120;
+
+export function Conversation({ id }: { id: string }): ReactNode {
+  const safeId = encodeURIComponent(id);
+  const session = useGet<Session & { messages: SessionMessage[] }>(`/sessions/${safeId}`, POLL);
+  const tasks = useGet<Page<Task>>(`/tasks?sessionId=${safeId}&limit=200`, POLL).data?.items;
+  useDocumentTitle(`${session.data?.title ?? "Chat"} · Butler`);
+  if (!session.data) {
+    return (
+      <Stack flex={1} py="xl">
+        <Pending error={session.error} />
+      </Stack>
+    );
+  }
+
+  // Only the newest task that has started can still change, so a session needs one stream.
+  const liveId = (tasks?.find(({ runs }) => runs.length > 0) ?? tasks?.[0])?.id;
+  const turns = Map.groupBy(session.data.messages, ({ taskId }) => taskId);
+  return (
+    <Stack ref={followEnd} flex={1} gap="lg" pt="xl" pb="md">
+      <VisuallyHidden>
+        <Title order={1}>{session.data.title}</Title>
+      </VisuallyHidden>
+      {[...turns].map(([taskId, messages]) => {
+        const Shown = taskId === liveId ? LiveTurn : Turn;
+        return (
+          <Shown
+            key={taskId}
+            id={taskId}
+            task={tasks?.find((task) => task.id === taskId)}
+            messages={messages}
+          />
+        );
+      })}
+      <Files sessionId={safeId} />
+    </Stack>
+  );
+}
+
+/** Keeps the newest words in view, unless the reader has scrolled up. */
+function followEnd(element: HTMLElement | null): () => void {
+  let height = 0;
+  const observer = new ResizeObserver(() => {
+    if (scrollY + innerHeight >= height - NEAR_END_PX) scrollTo(0, document.body.scrollHeight);
+    height = document.body.scrollHeight;
+  });
+  if (element) observer.observe(element);
+  return () => observer.disconnect();
+}
+
+/** Through the client, as a plain link could not carry the API key. */
+async function save({ id, name }: StoredFile): Promise<void> {
+  const content = await (await client.fetch(`/files/${id}/content`)).arrayBuffer();
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}
+
+function Files({ sessionId }: { sessionId: string }): ReactNode {
+  const files = useGet<Page<StoredFile>>(`/files?sessionId=${sessionId}`).data?.items;
+  const download = useMutation({ mutationFn: save });
+  if (!files?.length) return null;
+  return (
+    <Group gap="xs" role="group" aria-label="Files of this session">
+      {files.map((file) => (
+        <Button
+          key={file.id}
+          size="xs"
+          maw="100%"
+          variant="default"
+          leftSection={<IconDownload size={14} />}
+          onClick={() => download.mutate(file)}
+        >
+          {file.name}
+        </Button>
+      ))}
+      <Problem>{download.error?.message}</Problem>
+    </Group>
+  );
+}

@@ -1,0 +1,4 @@
+export interface StoredFile {
+  id: string;
+  name: string;
+}

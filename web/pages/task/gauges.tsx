@@ -1,0 +1,109 @@
+import { Group, Progress, SimpleGrid, Text } from "@mantine/core";
+import type { ReactNode } from "react";
+import type { Brake } from "../../../domain/limits";
+import type { ToolCall } from "../../../domain/model";
+import type { Audit, Page, Task } from "../../../domain/tasks";
+import { useGet, useMe } from "../../lib/api";
+import { formatCost, formatCount, formatSpan } from "../../lib/format";
+import { keyOf, type ShownStep } from "./journal";
+import { Panel } from "./panel";
+
+const NEAR = 0.8;
+
+type Reading = [label: string, used: number | undefined, limit: number];
+
+export function formatAmount(brake: Brake, amount: number): string {
+  if (brake === "time") return formatSpan(amount);
+  return brake === "cost" || brake === "daily_cost" ? formatCost(amount) : formatCount(amount);
+}
+
+interface Props {
+  task: Task;
+  audit: Audit;
+  steps: ShownStep[];
+}
+
+function read(
+  { task: { limits, charged }, audit: { agents, decisions }, steps }: Props,
+  today: Pick<Task["usage"], "costUsd" | "modelCalls"> | undefined,
+): Record<Brake, Reading> {
+  const admitted = (brake: Brake) => decisions.filter((each) => each.allowed && each.brake === brake);
+  const calls = new Map(steps.map((step) => [step.key, step.input as ToolCall | null]));
+  /** The most admissions that one assistant or child has had, which the call's argument names. */
+  function busiest(brake: Brake, argument: string): number {
+    const groups = Map.groupBy(admitted(brake), (decision) => {
+      const named = (calls.get(keyOf(decision))?.arguments as Record<string, unknown> | undefined)?.[
+        argument
+      ];
+      return named === "parent" ? decision.agentId : (named ?? decision);
+    });
+    return Math.max(0, ...[...groups.values()].map(({ length }) => length));
+  }
+  const children = agents.filter(({ parentId }) => parentId !== null);
+  return {
+    cost: ["Cost", charged.costUsd, limits.maxCostUsd],
+    tokens: ["Tokens", charged.tokens, limits.maxTokens],
+    time: ["Active time", charged.activeMs, limits.maxActiveMs],
+    model_calls: ["Model calls", admitted("model_calls").length, limits.maxModelCalls],
+    tool_calls: ["Tool calls", admitted("tool_calls").length, limits.maxToolCalls],
+    agents: ["Agents", children.length, limits.maxAgents],
+    depth: ["Depth", Math.max(0, ...agents.map(({ depth }) => depth)), limits.maxDepth],
+    concurrency: [
+      "At work here",
+      children.filter(({ status }) => status === "running").length,
+      limits.maxConcurrent,
+    ],
+    rounds: ["Rounds here", busiest("rounds", "assistant"), limits.maxRounds],
+    ping_pong: ["Ping-pong", busiest("ping_pong", "to"), limits.maxPingPong],
+    daily_cost: ["Cost today", today?.costUsd, limits.dailyCostUsd],
+    daily_calls: ["Calls today", today?.modelCalls, limits.dailyModelCalls],
+  };
+}
+
+export function Gauges(props: Props): ReactNode {
+  const name = useMe().data?.name;
+  const day = new Date().toISOString().slice(0, 10);
+  const rows = useGet<Page<Task["usage"] & { user: string }>>(`/usage?groupBy=user&from=${day}&to=${day}`, {
+    refetchInterval: 5000,
+  }).data?.items;
+  const today = rows && (rows.find(({ user }) => user === name) ?? { costUsd: 0, modelCalls: 0 });
+  const refused = new Set(props.audit.decisions.filter(({ allowed }) => !allowed).map(({ brake }) => brake));
+
+  return (
+    <Panel title="Brakes">
+      <SimpleGrid cols={{ base: 1, xs: 2, lg: 1 }} spacing="lg" verticalSpacing={10}>
+        {(Object.entries(read(props, today)) as [Brake, Reading][]).map(([brake, [label, used, limit]]) => {
+          const share = limit === 0 ? 1 : Math.min(1, (used ?? 0) / limit);
+          const amounts = `${used === undefined ? "…" : formatAmount(brake, used)} of ${formatAmount(brake, limit)}`;
+          const isRefused = refused.has(brake);
+          return (
+            <div
+              key={brake}
+              role="meter"
+              aria-label={label}
+              aria-valuenow={Math.round(share * 100)}
+              aria-valuetext={amounts}
+            >
+              <Group justify="space-between" gap="xs" mb={3} wrap="nowrap">
+                <Text size="xs" fw={600} c={isRefused ? "var(--mantine-color-red-text)" : undefined}>
+                  {label}
+                  {isRefused && " · refused"}
+                </Text>
+                <Text size="xs" c="dimmed">
+                  {amounts}
+                </Text>
+              </Group>
+              <Progress.Root size={5}>
+                <Progress.Section
+                  withAria={false}
+                  value={share * 100}
+                  color={isRefused ? "red.7" : share >= NEAR ? "yellow.7" : "indigo.5"}
+                />
+              </Progress.Root>
+            </div>
+          );
+        })}
+      </SimpleGrid>
+    </Panel>
+  );
+}

@@ -1,0 +1,47 @@
+import { Alert, Group } from "@mantine/core";
+import { IconHandStop } from "@tabler/icons-react";
+import type { ReactNode } from "react";
+import type { Audit, Task } from "../../../domain/tasks";
+import { formatTime } from "../../lib/format";
+import { formatAmount } from "./gauges";
+
+const CAUSES: Record<string, string> = {
+  recovery: "🏥 Recovered by the watchdog",
+  restart: "🏥 Restarted by the reconciler",
+};
+
+/** What the brakes refused, and each time that the task was started again. */
+export function Incidents({ task: { runs }, audit }: { task: Task; audit: Audit }): ReactNode {
+  const refusals = Map.groupBy(
+    audit.decisions.filter(({ allowed }) => !allowed),
+    ({ brake }) => brake,
+  );
+  if (refusals.size === 0 && runs.length < 2) return null;
+  const look = { role: "note", py: "xs", flex: "1 1 22rem", className: "verbatim" };
+  return (
+    <Group gap="xs" align="stretch">
+      {[...refusals].map(([brake, refused]) => {
+        const who = audit.agents.filter(({ id }) => refused.some(({ agentId }) => agentId === id));
+        return (
+          <Alert key={brake} {...look} color="red" icon={<IconHandStop size={18} />}>
+            The <b>{brake}</b> brake refused a call by{" "}
+            {[...new Set(who.map(({ assistant }) => assistant))].join(", ")}
+            {refused.length > 1 && ` ${refused.length} times`}. Its limit is{" "}
+            {formatAmount(brake, refused[0]!.limit)}.
+          </Alert>
+        );
+      })}
+      {runs.slice(1).map(({ run, cause, model, startedAt }, index) => {
+        const before = runs[index]!;
+        const after = before.error?.code ?? (before.outcome === "cancelled" ? "a cancel" : undefined);
+        return (
+          <Alert key={run} {...look} color={cause in CAUSES ? "grape" : "gray"}>
+            <b>{CAUSES[cause] ?? "Replayed"}</b>
+            {after && ` after ${after}`}
+            {model && `, on ${model}`} · run {run}, {formatTime(startedAt)}
+          </Alert>
+        );
+      })}
+    </Group>
+  );
+}

@@ -1,0 +1,79 @@
+import { useQuery } from "@tanstack/react-query";
+import { useMemo } from "react";
+import type { Reply, ToolResult } from "../../../domain/journal";
+import type { Brake } from "../../../domain/limits";
+import type { ToolCall } from "../../../domain/model";
+import type { Audit, Page, Step } from "../../../domain/tasks";
+import { client, queries } from "../../lib/api";
+import { firstLine } from "../../lib/format";
+
+const PAGE_SIZE = 100;
+
+export interface ShownStep extends Step {
+  key: string;
+  title: string;
+  summary: string;
+  refusedBy: Brake | undefined;
+  isError: boolean;
+}
+
+export const keyOf = ({ agentId, step }: { agentId: string; step: number }): string => `${agentId}:${step}`;
+
+/** A finished step never changes, so only the last page and those with an open step are read again. */
+async function readJournal(path: string): Promise<Page<Step>[]> {
+  const known = queries.getQueryData<Page<Step>[]>([path, "journal"]) ?? [];
+  const pages: Page<Step>[] = [];
+  for (let cursor: string | null = ""; cursor !== null;) {
+    const old = known[pages.length];
+    const isFinal = old?.nextCursor && old.items.every(({ status }) => status === "done");
+    const page: Page<Step> = isFinal
+      ? old
+      : await client.request("GET", `${path}?limit=${PAGE_SIZE}${cursor && `&cursor=${cursor}`}`);
+    pages.push(page);
+    cursor = page.nextCursor;
+  }
+  return pages;
+}
+
+export function useSteps(taskId: string, audit: Audit | undefined): ShownStep[] | undefined {
+  const path = `/tasks/${taskId}/steps`;
+  const pages = useQuery({ queryKey: [path, "journal"], queryFn: () => readJournal(path) }).data;
+  return useMemo(() => {
+    const refusals = new Map(
+      audit?.decisions.filter(({ allowed }) => !allowed).map((each) => [keyOf(each), each.brake]),
+    );
+    return pages?.flatMap(({ items }) =>
+      items.map((step) => ({
+        ...step,
+        ...summarise(step),
+        key: keyOf(step),
+        refusedBy: refusals.get(keyOf(step)),
+        isError: (step.output as ToolResult | null)?.isError === true,
+      })),
+    );
+  }, [pages, audit]);
+}
+
+function summarise({ kind, input, output, model }: Step): { title: string; summary: string } {
+  const { text = "", toolCalls = [] } = (output ?? {}) as Partial<Reply>;
+  if (kind === "tool") {
+    const call = input as ToolCall;
+    const values = Object.values(call.arguments ?? {}).map((value) =>
+      typeof value === "string" ? value : JSON.stringify(value),
+    );
+    return { title: call.name, summary: firstLine(values.join(": ") || text) };
+  }
+  const calls =
+    toolCalls.length > 0 ? `Calls ${[...new Set(toolCalls.map(({ name }) => name))].join(", ")}` : "";
+  const title = { model: model ?? "model", mail: "read mail", stop: "stopped" }[kind];
+  return { title, summary: firstLine(text || calls) };
+}
+
+export function toneOf({ refusedBy, isError, kind }: ShownStep): "refused" | "error" | "model" | "tool" {
+  if (refusedBy || kind === "stop") return "refused";
+  if (isError) return "error";
+  return kind === "model" ? "model" : "tool";
+}
+
+export const durationOf = ({ startedAt, endedAt }: Step): number | undefined =>
+  endedAt ? Date.parse(endedAt) - Date.parse(startedAt) : undefined;

@@ -1,0 +1,79 @@
+import { Alert, Code, SimpleGrid, Stack, Text, Title } from "@mantine/core";
+import type { ReactNode } from "react";
+import type { TaskEvent } from "../../../domain/events";
+import type { Reply } from "../../../domain/journal";
+import type { ToolCall } from "../../../domain/model";
+import { formatCost, formatCount, formatSpan } from "../../lib/format";
+import { durationOf, keyOf, type ShownStep } from "./journal";
+
+const asJson = (value: unknown): string => JSON.stringify(value, null, 2);
+
+function inputOf({ kind, input }: ShownStep): string {
+  if (kind === "tool") return asJson((input as ToolCall).arguments);
+  return Array.isArray(input) && input.length > 0
+    ? input.join("\n\n")
+    : "Nothing new since the agent's earlier steps.";
+}
+
+function outputOf({ output }: ShownStep): string {
+  if (output === null) return "None yet.";
+  const { text, toolCalls = [] } = output as Partial<Reply>;
+  if (text === undefined) return asJson(output);
+  return [text, ...toolCalls.map((call) => `${call.name} ${asJson(call.arguments)}`)]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+export function StepDetail({ step, events }: { step: ShownStep; events: TaskEvent[] }): ReactNode {
+  const { usage } = step;
+  const duration = durationOf(step);
+  const facts = {
+    Started: new Date(step.startedAt).toLocaleString(),
+    Took: duration === undefined ? "Not finished" : formatSpan(duration),
+    Run: step.run,
+    ...(step.model && {
+      Model: step.model,
+      "Chosen by": step.rule,
+      Cost: formatCost(usage.costUsd),
+      "Tokens in": formatCount(usage.inputTokens),
+      "Tokens out": formatCount(usage.outputTokens),
+      "Tokens cached": formatCount(usage.cachedTokens),
+    }),
+  };
+  const retries = events.flatMap((event) =>
+    event.type === "step.retrying" && keyOf(event) === step.key ? [event.error.message] : [],
+  );
+  return (
+    <Stack>
+      {step.refusedBy && <Alert color="red">The {step.refusedBy} brake refused this step.</Alert>}
+      <SimpleGrid component="dl" cols={{ base: 2, xs: 3 }} m={0}>
+        {Object.entries(facts).map(([name, value]) => (
+          <div key={name}>
+            <Text component="dt" size="xs" c="dimmed">
+              {name}
+            </Text>
+            <Text component="dd" size="sm" className="verbatim">
+              {value}
+            </Text>
+          </div>
+        ))}
+      </SimpleGrid>
+      {retries.length > 0 && <Verbatim title="Failed attempts" text={retries.join("\n")} />}
+      <Verbatim title="Input" text={inputOf(step)} />
+      <Verbatim title="Output" text={outputOf(step)} />
+    </Stack>
+  );
+}
+
+function Verbatim({ title, text }: { title: string; text: string }): ReactNode {
+  return (
+    <div>
+      <Title order={3} size="h6" mb={4}>
+        {title}
+      </Title>
+      <Code block className="verbatim">
+        {text}
+      </Code>
+    </div>
+  );
+}

@@ -1,0 +1,118 @@
+import { Badge, Button, Group, Switch, Text, UnstyledButton } from "@mantine/core";
+import { useVirtualizer } from "@tanstack/react-virtual";
+import { type ReactNode, useRef, useState } from "react";
+import { formatCost, formatSpan, plural } from "../../lib/format";
+import { durationOf, type ShownStep, toneOf } from "./journal";
+import { Panel } from "./panel";
+
+const ROW_PX = 52;
+
+interface Props {
+  steps: ShownStep[];
+  isActive: boolean;
+  chosenAgent: string | null;
+  onAgent: (id: null) => void;
+  onStep: (key: string) => void;
+}
+
+export function Steps({ steps, isActive, chosenAgent, onAgent, onStep }: Props): ReactNode {
+  const [onlyProblems, setOnlyProblems] = useState(false);
+  const shown = steps.filter(
+    (step) =>
+      (!chosenAgent || step.agentId === chosenAgent) &&
+      (!onlyProblems || ["refused", "error"].includes(toneOf(step))),
+  );
+  const scroller = useRef<HTMLDivElement>(null);
+  const rows = useVirtualizer({
+    count: shown.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => ROW_PX,
+    overscan: 8,
+  });
+
+  const filters = (
+    <Group gap="sm">
+      <Text size="xs" c="dimmed">
+        {shown.length < steps.length && `${shown.length} of `}
+        {plural(steps.length, "step")}
+      </Text>
+      {chosenAgent && (
+        <Button size="compact-xs" variant="light" onClick={() => onAgent(null)}>
+          Show all agents
+        </Button>
+      )}
+      <Switch
+        size="xs"
+        label="Only problems"
+        checked={onlyProblems}
+        onChange={(event) => setOnlyProblems(event.currentTarget.checked)}
+      />
+    </Group>
+  );
+  return (
+    <Panel title="Steps" aside={filters}>
+      <div ref={scroller} className="steps" role="group" aria-label="Journal" tabIndex={0}>
+        <ul style={{ height: rows.getTotalSize() }}>
+          {rows.getVirtualItems().map(({ index, start }) => {
+            const step = shown[index]!;
+            return (
+              <li
+                key={step.key}
+                aria-setsize={shown.length}
+                aria-posinset={index + 1}
+                style={{ height: ROW_PX, transform: `translateY(${start}px)` }}
+              >
+                <Row step={step} isActive={isActive} onClick={() => onStep(step.key)} />
+              </li>
+            );
+          })}
+        </ul>
+      </div>
+    </Panel>
+  );
+}
+
+function Row({
+  step,
+  isActive,
+  onClick,
+}: {
+  step: ShownStep;
+  isActive: boolean;
+  onClick: () => void;
+}): ReactNode {
+  const duration = durationOf(step);
+  return (
+    <UnstyledButton className="step" onClick={onClick}>
+      <span className="swatch" data-tone={toneOf(step)} />
+      <span className="what">
+        <Text span display="block" size="sm" truncate>
+          <b>{step.assistant}</b> {step.title}
+        </Text>
+        <Text span display="block" size="xs" c="dimmed" truncate>
+          {step.summary}
+        </Text>
+      </span>
+      {step.refusedBy ? (
+        <Badge component="span" color="red" variant="filled">
+          refused: {step.refusedBy}
+        </Badge>
+      ) : (
+        step.isError && (
+          <Badge component="span" color="orange">
+            error
+          </Badge>
+        )
+      )}
+      <Text span size="xs" c="dimmed" ta="right" miw={52}>
+        {duration === undefined ? (isActive ? "running" : "cut off") : formatSpan(duration)}
+        {step.usage.modelCalls > 0 && (
+          <>
+            <br />
+            {formatCost(step.usage.costUsd)}
+          </>
+        )}
+      </Text>
+    </UnstyledButton>
+  );
+}

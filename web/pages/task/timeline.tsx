@@ -1,0 +1,121 @@
+import { Group, Text, UnstyledButton } from "@mantine/core";
+import { type ReactNode, useEffect, useState } from "react";
+import type { Audit, Task } from "../../../domain/tasks";
+import { Status } from "../../components/status";
+import { formatSpan } from "../../lib/format";
+import { type ShownStep, toneOf } from "./journal";
+import { Panel } from "./panel";
+
+type Agent = Audit["agents"][number];
+
+/** The most room that a stretch gets in which no step starts or ends. A day's wait would squash all else. */
+const MAX_STRETCH_MS = { thinking: 120_000, waiting: 10_000 };
+const TICK_MS = 500;
+const LEGEND = { model: "Model", tool: "Tool or wait", error: "Error", refused: "Refused" };
+
+function inTreeOrder(agents: Agent[]): Agent[] {
+  const children = Map.groupBy(agents, ({ parentId }) => parentId);
+  const below = (id: string | null): Agent[] =>
+    (children.get(id) ?? []).flatMap((agent) => [agent, ...below(agent.id)]);
+  return below(null);
+}
+
+function layOut(steps: ShownStep[], end: number) {
+  const spans = steps.map((step) => {
+    const from = Date.parse(step.startedAt);
+    return { step, from, to: step.endedAt ? Date.parse(step.endedAt) : Math.max(from, end) };
+  });
+  const edges = spans
+    .flatMap(({ step, from, to }) => [
+      { at: from, calls: step.kind === "model" ? 1 : 0 },
+      { at: to, calls: step.kind === "model" ? -1 : 0 },
+    ])
+    .sort((a, b) => a.at - b.at);
+  const places = new Map<number, number>();
+  const start = edges[0]?.at ?? 0;
+  let [last, width, calls] = [start, 0, 0];
+  for (const edge of edges) {
+    width += Math.min(edge.at - last, calls > 0 ? MAX_STRETCH_MS.thinking : MAX_STRETCH_MS.waiting);
+    places.set(edge.at, width);
+    last = edge.at;
+    calls += edge.calls;
+  }
+  const percent = (at: number): number => (100 * places.get(at)!) / (width || 1);
+  const bars = spans.map(({ step, from, to }) => ({
+    step,
+    left: percent(from),
+    width: percent(to) - percent(from),
+  }));
+  return {
+    lanes: Map.groupBy(bars, ({ step }) => step.agentId),
+    totalMs: last - start,
+    isShortened: width < last - start,
+  };
+}
+
+interface Props {
+  task: Task;
+  agents: Agent[];
+  steps: ShownStep[];
+  chosenAgent: string | null;
+  onAgent: (id: string | null) => void;
+  onStep: (key: string) => void;
+}
+
+/** The agent tree, with each agent's steps beside it on one time axis. */
+export function Timeline({ task, agents, steps, chosenAgent, onAgent, onStep }: Props): ReactNode {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    if (task.status !== "running") return;
+    const timer = setInterval(() => setNow(Date.now()), TICK_MS);
+    return () => clearInterval(timer);
+  }, [task.status]);
+  const { lanes, totalMs, isShortened } = layOut(steps, task.endedAt ? Date.parse(task.endedAt) : now);
+
+  const legend = (
+    <Group gap="sm" aria-hidden>
+      {Object.entries(LEGEND).map(([tone, label]) => (
+        <Text key={tone} size="xs" c="dimmed">
+          <span className="swatch" data-tone={tone} /> {label}
+        </Text>
+      ))}
+    </Group>
+  );
+  return (
+    <Panel title="Agents" aside={legend}>
+      <ul className="lanes">
+        {inTreeOrder(agents).map(({ id, assistant, depth, status }) => (
+          <li key={id} aria-level={depth + 1} className="lane">
+            <UnstyledButton
+              className="agent"
+              aria-pressed={id === chosenAgent}
+              title="Show only this agent's steps"
+              onClick={() => onAgent(id === chosenAgent ? null : id)}
+            >
+              {depth > 0 && <span className="branch" style={{ marginLeft: (depth - 1) * 16 + 2 }} />}
+              <Text span size="sm" fw={500} truncate flex={1}>
+                {assistant}
+              </Text>
+              <Status status={status} />
+            </UnstyledButton>
+            {/* The list of steps offers the same to a keyboard and a screen reader. */}
+            <div className="track" aria-hidden>
+              {lanes.get(id)?.map(({ step, left, width }) => (
+                <div
+                  key={step.key}
+                  data-tone={toneOf(step)}
+                  title={step.title}
+                  style={{ left: `${left}%`, width: `${width}%` }}
+                  onClick={() => onStep(step.key)}
+                />
+              ))}
+            </div>
+          </li>
+        ))}
+      </ul>
+      <Text size="xs" c="dimmed" ta="right" mt={4}>
+        {formatSpan(totalMs)} from first step to last{isShortened && "; long waits are drawn shorter"}
+      </Text>
+    </Panel>
+  );
+}
