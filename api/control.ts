@@ -5,8 +5,8 @@ import { findNewestStartedTask, listFailedTasks, replayTask } from "../db/replay
 import { answerRequest } from "../db/requests";
 import type { User } from "../db/users";
 import { ButlerError } from "../domain/errors";
-import { modelName } from "../domain/routing";
-import { answer, hasEnded, id, task } from "../domain/tasks";
+import { MAX_REPLAYS, type Replayed, replayed, replayMany, replayOne } from "../domain/replays";
+import { answer, hasEnded, task } from "../domain/tasks";
 import { CANCEL_PATIENCE_MS } from "../domain/workflow";
 import type { ApiDeps } from "./deps";
 import { checkModels, checkSeats } from "./known";
@@ -15,40 +15,13 @@ import { type Route, route } from "./route";
 import { getOwnSession } from "./sessions";
 import { getOwnTaskId, showTask, waitForStatus, waitQuery } from "./task-view";
 
-const MAX_REPLAYS = 1000;
-
-const replayOne = z.strictObject({
-  model: modelName.optional().describe("For the steps that have no result yet."),
-});
-
-const replayMany = z.strictObject({
-  errorCode: z.string().regex(/^\w+$/, "must be an error code, such as provider_down").optional(),
-  since: z
-    .union(
-      [z.iso.datetime({ offset: true }), z.iso.date().transform((day) => `${day}T00:00:00Z`)],
-      "must be an ISO 8601 date, or a time with its zone",
-    )
-    // Postgres knows fewer zones and years than ISO 8601.
-    .transform((time) => new Date(time).toISOString())
-    .refine((time) => /^[1-9]/.test(time), "must be in the years 1000 to 9999")
-    .optional(),
-  dryRun: z.boolean().default(false),
-});
-
-const replayed = z.object({
-  dryRun: z.boolean(),
-  replayed: z.array(z.object({ id })),
-  skipped: z.array(z.object({ id, reason: z.string() })),
-  more: z.boolean().describe(`More than ${MAX_REPLAYS} tasks matched.`),
-});
-
 async function replayFailed(
   { db, dispatcher, settings }: ApiDeps,
   user: User,
   { dryRun, ...filter }: z.infer<typeof replayMany>,
-): Promise<z.infer<typeof replayed>> {
+): Promise<Replayed> {
   const failed = await listFailedTasks(db, user.id, { ...filter, limit: MAX_REPLAYS + 1 });
-  const result: z.infer<typeof replayed> = {
+  const result: Replayed = {
     dryRun,
     replayed: [],
     skipped: [],

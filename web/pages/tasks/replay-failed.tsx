@@ -5,13 +5,7 @@ import { Link } from "react-router";
 import { Problem } from "../../components/page";
 import { useSend } from "../../lib/api";
 import { plural } from "../../lib/format";
-
-interface Replayed {
-  dryRun: boolean;
-  replayed: { id: string }[];
-  skipped: { id: string; reason: string }[];
-  more: boolean;
-}
+import type { Replayed } from "../../../domain/replays";
 
 const SHOWN_REASONS = 5;
 
