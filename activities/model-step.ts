@@ -15,7 +15,7 @@ import { formatDuration } from "../domain/duration";
 import { ButlerError } from "../domain/errors";
 import { type Expectation, toJournalled, toSummary } from "../domain/journal";
 import { ModelError } from "../domain/model";
-import { type Choice, getChoice } from "../domain/routing";
+import { type Choice, getChoice, splitModel } from "../domain/routing";
 import { compileOutputSchema } from "../domain/output-schema";
 import { taskIdOf } from "../domain/workflow";
 import { pollDelayMs, tryAgain } from "./boundary";
@@ -23,6 +23,7 @@ import type { Deps } from "./deps";
 import type { Held } from "./leases";
 import { attemptCall } from "./models/attempt";
 import { quoteFor } from "./models/prices";
+import { MAX_SEARCHES } from "./models/web-search";
 import { loadPrompt } from "./prompt";
 import { TextStream } from "./text-stream";
 
@@ -38,7 +39,8 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
     loadPrompt(deps, agent, held, { ...state, model }),
   ]);
 
-  const quote = quoteFor(model, inputTokens, settings.prices);
+  const maySearch = request.webSearch && adapter.canSearch?.(splitModel(model).model);
+  const quote = quoteFor(model, inputTokens, settings.prices, maySearch ? MAX_SEARCHES : 0);
   const reservation = await reserveAttempt(db, held, quote);
   if (reservation.verdict === "refused") return recordStop(db, held, reservation.brake);
   if (reservation.verdict === "wait") {

@@ -81,7 +81,8 @@ export function createApp(deps: ApiDeps): Express {
   const readJson = express.json({ limit: "1mb", type: () => true, strict: false, verify: requireUtf8 });
   const admit = createGate(deps);
   for (const declared of routes) {
-    app[declared.method](declared.path, admit(declared.access), readJson, (request, response) =>
+    const readers = declared.takesFile ? [] : [readJson];
+    app[declared.method](declared.path, admit(declared.access), ...readers, (request, response) =>
       declared.serve(request, response, response.locals.user as User),
     );
   }

@@ -4,11 +4,21 @@ import { z } from "zod";
 import { problem } from "./problems";
 import type { Route } from "./route";
 
+const bytes = z.string().meta({ format: "binary" });
+const FILE_BODY = {
+  required: true,
+  content: {
+    "multipart/form-data": { schema: z.object({ file: bytes }) },
+    "application/octet-stream": { schema: bytes },
+  },
+};
+
 function describe({
   method,
   path,
   summary,
   body,
+  takesFile,
   query,
   headers,
   statuses = [200],
@@ -27,10 +37,12 @@ function describe({
       params: z.object(Object.fromEntries(params) as Record<string, z.ZodString>),
       query,
       headers,
-      body: body && {
-        required: !body.safeParse({}).success,
-        content: { "application/json": { schema: body } },
-      },
+      body: takesFile
+        ? FILE_BODY
+        : body && {
+            required: !body.safeParse({}).success,
+            content: { "application/json": { schema: body } },
+          },
     },
     responses: {
       ...Object.fromEntries(

@@ -22,6 +22,8 @@ interface Declaration {
   path: string;
   summary: string;
   body?: z.ZodType;
+  /** The body is left unread, for `readUpload`. */
+  takesFile?: boolean;
   query?: z.ZodObject;
   headers?: z.ZodObject;
   /** The first is the usual one. */

@@ -50,6 +50,8 @@ export interface TokenUsage {
   /** Cache reads. */
   cachedTokens: number;
   cacheWriteTokens: number;
+  /** Searches that the provider ran, if any. */
+  webSearches?: number;
 }
 
 /**
@@ -81,7 +83,11 @@ export interface CallOptions {
 }
 
 /** Makes one attempt. It rejects with a `ModelError`, and leaves retries to its caller. */
-export type ModelAdapter = (request: ModelRequest, options: CallOptions) => Promise<ModelReply>;
+export interface ModelAdapter {
+  (request: ModelRequest, options: CallOptions): Promise<ModelReply>;
+  /** Whether `webSearch` would have any effect, as far as is known. */
+  canSearch?(model: string): boolean;
+}
 
 export interface ProviderEndpoint {
   /** The `provider` of `provider/model`. */
@@ -110,6 +116,8 @@ export interface ModelErrorDetails {
   rejected: boolean;
   /** What the provider reported before it failed. */
   usage?: TokenUsage;
+  /** Searches seen in the stream before it failed. */
+  webSearches?: number;
   retryAfterMs?: number;
   /** The provider's code, else its type. */
   providerCode?: string | number;

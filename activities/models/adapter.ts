@@ -19,6 +19,8 @@ export interface Switch {
   isOn: (model: string) => boolean;
   /** Matches the words of a refusal that the other position may cure. */
   flipOn: RegExp;
+  /** Its refusal may come as a 403, like that of a key. */
+  isPermission?: boolean;
 }
 
 export interface Call<Name extends string> {
@@ -46,7 +48,10 @@ export function createAdapter<Name extends string, Event>(
     return provenSwitches.get(model) ?? (Object.fromEntries(guesses) as Record<Name, boolean>);
   }
 
-  return async (rawRequest, options) => {
+  const canSearch = (model: string): boolean =>
+    (firstSwitches(model) as Record<string, boolean>).webSearch === true;
+
+  const adapter: ModelAdapter = async (rawRequest, options) => {
     const request = wellFormed(rawRequest);
     const modelId = `${endpoint.name}/${rawRequest.model}`;
     let switches = firstSwitches(request.model);
@@ -57,18 +62,20 @@ export function createAdapter<Name extends string, Event>(
       try {
         checkEndpoint(endpoint);
         const reply = await streamReply(protocol, { request, modelId, switches }, draft, options);
-        provenSwitches.set(request.model, switches);
+        // A call that began before another one learned something must not undo that.
+        if (untried !== names) provenSwitches.set(request.model, switches);
         return reply;
       } catch (thrown) {
         const fault = faultOf(thrown);
         const error = toModelError(fault, { endpoint, model: request.model, draft });
         const name = untried.find((each) => protocol.switches[each].flipOn.test(fault.words));
-        if (!name || !isFreeRefusal(error)) throw error;
+        if (!name || !isFreeRefusal(error, protocol.switches[name])) throw error;
         untried = untried.filter((each) => each !== name);
         switches = { ...switches, [name]: !switches[name] };
       }
     }
   };
+  return Object.assign(adapter, { canSearch });
 }
 
 async function streamReply<Name extends string, Event>(
@@ -106,6 +113,6 @@ function faultOf(thrown: unknown): Fault {
   return { words: thrown instanceof SyntaxError ? "an event was not JSON" : String(thrown) };
 }
 
-function isFreeRefusal(error: ModelError): boolean {
-  return error.code === "invalid_request" && error.details.rejected;
+function isFreeRefusal({ code, details }: ModelError, { isPermission = false }: Switch): boolean {
+  return details.rejected && (code === "invalid_request" || (code === "bad_key" && isPermission));
 }

@@ -1,6 +1,8 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import type { Stop, TokenUsage } from "../../domain/model";
 import { type Draft, type Ending, type StreamReader, tokens } from "./reply-draft";
+import { parseJson } from "./provider-faults";
+import { listSources } from "./web-search";
 
 interface Slot {
   block: Anthropic.ContentBlock;
@@ -25,6 +27,8 @@ export function createAnthropicReader(draft: Draft): StreamReader<Anthropic.RawM
     if (!usage) return;
     for (const [name, value] of Object.entries(usage)) counts[name] = value ?? counts[name];
     draft.usage = toUsage(counts);
+    const searches = (counts.server_tool_use as Anthropic.ServerToolUsage | undefined)?.web_search_requests;
+    if (searches !== undefined) draft.webSearches = tokens(searches);
   }
 
   function read(event: Anthropic.RawMessageStreamEvent): boolean {
@@ -37,6 +41,12 @@ export function createAnthropicReader(draft: Draft): StreamReader<Anthropic.RawM
         slots.set(event.index, { block: event.content_block, inputJson: "", isClosed: false });
         draft.hasOutput = true;
         if (event.content_block.type === "text") draft.write(event.content_block.text);
+        // The provider's own count comes last, so a broken stream has none. A failed search is free.
+        if (
+          event.content_block.type === "web_search_tool_result" &&
+          Array.isArray(event.content_block.content)
+        )
+          draft.webSearches++;
         break;
       case "content_block_delta":
         if (slot) extend(slot, event.delta);
@@ -57,13 +67,22 @@ export function createAnthropicReader(draft: Draft): StreamReader<Anthropic.RawM
     return draft.isComplete;
   }
 
-  return { read, finish: () => toEnding([...slots.values()], STOPS.get(draft.providerStop) ?? "end") };
+  function finish(): Ending {
+    const all = [...slots.values()];
+    const citations = all.flatMap(({ block }) => (block.type === "text" && block.citations) || []);
+    draft.write(listSources(citations.filter((each) => each.type === "web_search_result_location")));
+    return toEnding(all, STOPS.get(draft.providerStop) ?? "end");
+  }
+
+  return { read, finish };
 }
 
 function extend(slot: Slot, delta: Anthropic.RawContentBlockDelta): void {
   const { block } = slot;
   if (delta.type === "input_json_delta") slot.inputJson += delta.partial_json;
   else if (delta.type === "text_delta" && block.type === "text") block.text += delta.text;
+  else if (delta.type === "citations_delta" && block.type === "text")
+    (block.citations ??= []).push(delta.citation);
   else if (delta.type === "thinking_delta" && block.type === "thinking") block.thinking += delta.thinking;
   else if (delta.type === "signature_delta" && block.type === "thinking") block.signature = delta.signature;
 }
@@ -75,10 +94,15 @@ function toEnding(slots: Slot[], stop: Stop): Ending {
     return [{ id: block.id, name: block.name, argumentsJson }];
   });
 
-  const sendable = slots.map(({ block }) => block).filter(isSendable);
+  const sendable = slots
+    .map(({ block, inputJson }) =>
+      block.type === "server_tool_use" ? { ...block, input: parseJson(inputJson) ?? block.input } : block,
+    )
+    .filter((block) => isSendable(block) || (isSearch(block) && stop !== "truncated"));
   // A message may not end in thinking.
   const content = sendable.slice(0, sendable.findLastIndex((block) => !isThinking(block)) + 1);
-  const isWorthKeeping = content.some(isThinking) || (stop === "paused" && content.length > 0);
+  const isWorthKeeping =
+    content.some(isThinking) || content.some(isSearch) || (stop === "paused" && content.length > 0);
   return { stop, calls, keep: isWorthKeeping ? { api: "anthropic", content } : undefined };
 }
 
@@ -87,6 +111,11 @@ function isSendable(block: Anthropic.ContentBlock): boolean {
   if (block.type === "text") return Boolean(block.text?.trim());
   if (block.type === "thinking") return Boolean(block.signature);
   return block.type === "redacted_thinking" || block.type === "tool_use";
+}
+
+/** A search with no result yet is run by the next request, unless the output limit cut it off. */
+function isSearch({ type }: Anthropic.ContentBlock): boolean {
+  return type === "server_tool_use" || type === "web_search_tool_result";
 }
 
 function isThinking({ type }: Anthropic.ContentBlock): boolean {

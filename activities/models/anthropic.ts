@@ -5,8 +5,10 @@ import { type Call, createAdapter, type Switch } from "./adapter";
 import { createAnthropicReader } from "./anthropic-reader";
 import { openAnthropic } from "./sdk-clients";
 import { type AnsweredCall, type AssistantTurn, toTurns, type Turn } from "./transcript";
+import { MAX_SEARCHES, SEARCH_SWITCH } from "./web-search";
 
 const SWITCHES = {
+  webSearch: SEARCH_SWITCH,
   // Before 4.6 a model thinks only with a budget, which newer ones refuse; those go without.
   thinking: {
     isOn: (model) => !/claude-(3|[a-z]+-4(-[0-5])?($|-\d{8}))/.test(model),
@@ -29,11 +31,13 @@ export function createAnthropicAdapter(endpoint: ProviderEndpoint): ModelAdapter
 
 function toBody(call: Call<keyof typeof SWITCHES>): Anthropic.MessageCreateParamsStreaming {
   const { request, modelId, switches } = call;
-  const tools = request.tools.map(({ name, description, parameters }) => ({
+  const tools: Anthropic.ToolUnion[] = request.tools.map(({ name, description, parameters }) => ({
     name,
     description,
     input_schema: { ...parameters, type: "object" as const },
   }));
+  if (request.webSearch && switches.webSearch)
+    tools.push({ type: "web_search_20250305", name: "web_search", max_uses: MAX_SEARCHES });
   return {
     model: request.model,
     max_tokens: request.maxOutputTokens,

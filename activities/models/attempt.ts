@@ -50,6 +50,7 @@ export async function attemptCall(
     };
     return {
       ...known,
+      webSearches: failure?.webSearches,
       outputTokens: Math.max(known.outputTokens, Math.min(estimateTokens(output), request.maxOutputTokens)),
     };
   };

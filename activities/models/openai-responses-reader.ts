@@ -2,6 +2,7 @@ import type { Responses } from "openai/resources/responses/responses";
 import type { Stop, TokenUsage } from "../../domain/model";
 import { parseFault, ProviderFailure } from "./provider-faults";
 import { type Draft, type Ending, type StreamReader, tokens } from "./reply-draft";
+import { listSources } from "./web-search";
 
 type Item = Responses.ResponseOutputItem;
 
@@ -15,6 +16,9 @@ export function createResponsesReader(draft: Draft): StreamReader<Responses.Resp
     items = output?.length >= streamed.size ? output : [...streamed.values()];
     const parts = items.flatMap((item) => (item.type === "message" ? (item.content ?? []) : []));
     if (!draft.text) parts.forEach((part) => part.type === "output_text" && draft.write(part.text));
+    const annotations = parts.flatMap((part) => (part.type === "output_text" && part.annotations) || []);
+    draft.write(listSources(annotations.filter((each) => each.type === "url_citation")));
+    draft.webSearches = items.filter(isPaidSearch).length;
     draft.refusal ||= parts.map((part) => (part.type === "refusal" ? part.refusal : "")).join("");
     draft.isComplete = true;
   }
@@ -26,6 +30,7 @@ export function createResponsesReader(draft: Draft): StreamReader<Responses.Resp
       case "response.output_item.done":
         streamed.set(event.output_index, event.item);
         draft.hasOutput = true;
+        if (event.type === "response.output_item.done" && isPaidSearch(event.item)) draft.webSearches++;
         break;
       case "response.output_text.delta":
         draft.write(event.delta);
@@ -73,10 +78,20 @@ function toEnding(items: Item[], stop: Stop): Ending {
   return { stop, calls, keep: isSendable ? { api: "responses", content } : undefined };
 }
 
+/** Opening a page, and looking inside one, have no fee. */
+function isPaidSearch(item: Item): boolean {
+  return (
+    item.type === "web_search_call" &&
+    item.status === "completed" &&
+    (item.action?.type ?? "search") === "search"
+  );
+}
+
 function isWhole(item: Item): boolean {
   // With `store: false`, the provider cannot look reasoning up by its id.
   if (item.type === "reasoning") return Boolean(item.encrypted_content);
   const isFinished = !("status" in item) || item.status === "completed";
+  if (item.type === "web_search_call") return isFinished;
   if (item.type === "message") return isFinished && item.content?.length > 0;
   return item.type === "function_call" && isFinished && typeof item.arguments === "string";
 }

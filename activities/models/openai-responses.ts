@@ -6,11 +6,13 @@ import { createResponsesReader } from "./openai-responses-reader";
 import { openOpenAi } from "./sdk-clients";
 import { parseArguments } from "./tool-calls";
 import { type AnsweredCall, type AssistantTurn, flaggedResult, toTurns, type Turn } from "./transcript";
+import { MAX_SEARCHES, SEARCH_SWITCH } from "./web-search";
 
 /** The API refuses a lower cap. */
 const MIN_OUTPUT_TOKENS = 16;
 
 const SWITCHES = {
+  webSearch: SEARCH_SWITCH,
   // A model that does not reason may refuse to be asked for its reasoning.
   encryptedReasoning: { isOn: () => true, flipOn: /encrypted.content|\binclude\b/i },
 } satisfies Record<string, Switch>;
@@ -26,19 +28,25 @@ export function createResponsesAdapter(endpoint: ProviderEndpoint): ModelAdapter
   });
 }
 
-function toBody(call: Call<keyof typeof SWITCHES>): Responses.ResponseCreateParamsStreaming {
+/** The SDK declares the cap on built-in tools only for its WebSocket form of the same request. */
+type Body = Responses.ResponseCreateParamsStreaming & Pick<Responses.ResponsesClientEvent, "max_tool_calls">;
+
+function toBody(call: Call<keyof typeof SWITCHES>): Body {
   const { request, modelId, switches } = call;
   // In strict mode every optional argument would become required.
-  const tools = request.tools.map(({ name, description, parameters }) => ({
+  const tools: Responses.Tool[] = request.tools.map(({ name, description, parameters }) => ({
     type: "function" as const,
     name,
     description,
     parameters,
     strict: false,
   }));
+  const maySearch = request.webSearch && switches.webSearch;
+  if (maySearch) tools.push({ type: "web_search" });
   return {
     model: request.model,
     max_output_tokens: Math.max(request.maxOutputTokens, MIN_OUTPUT_TOKENS),
+    max_tool_calls: maySearch ? MAX_SEARCHES : undefined,
     stream: true,
     store: false,
     include: switches.encryptedReasoning ? ["reasoning.encrypted_content"] : undefined,

@@ -3,6 +3,11 @@ import type { Quote } from "../../db/budgets";
 import type { TokenUsage } from "../../domain/model";
 import { splitModel } from "../../domain/routing";
 import type { Price } from "../../domain/settings";
+import { TOKENS_PER_SEARCH } from "./web-search";
+
+/** What both Anthropic and OpenAI charge, for a model that the price list lacks. */
+const USUAL_SEARCH_USD = 0.01;
+const NO_USAGE: TokenUsage = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, cacheWriteTokens: 0 };
 
 /** `[prices]`, by `provider/model`. */
 export type Prices = Record<string, Price>;
@@ -14,17 +19,22 @@ function lookUp(name: string, usage: TokenUsage): PriceCalculationResult {
     output_tokens: usage.outputTokens,
     cache_read_tokens: usage.cachedTokens,
     cache_write_tokens: usage.cacheWriteTokens,
+    web_searches: usage.webSearches ?? 0,
   };
   // Behind a base URL, the provider's name need not say who made the model.
   return calcPrice(tokens, model, { providerId: provider }) ?? calcPrice(tokens, model);
 }
 
 export function contextWindowOf(model: string, prices: Prices): number | undefined {
-  const nothing = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, cacheWriteTokens: 0 };
-  return prices[model]?.contextWindow ?? lookUp(model, nothing)?.model.context_window;
+  return prices[model]?.contextWindow ?? lookUp(model, NO_USAGE)?.model.context_window;
 }
 
-/** Zero for a model with no known price. */
+function costOfSearches(model: string, webSearches = 0): number {
+  if (webSearches === 0) return 0;
+  return lookUp(model, { ...NO_USAGE, webSearches })?.total_price || webSearches * USUAL_SEARCH_USD;
+}
+
+/** The tokens of a model with no known price are free. */
 export function costOf(model: string, usage: TokenUsage, prices: Prices): number {
   // A provider's counts need not add up, and the price library throws if they don't.
   const cachedTokens = Math.min(usage.cachedTokens, usage.inputTokens);
@@ -36,14 +46,15 @@ export function costOf(model: string, usage: TokenUsage, prices: Prices): number
         cacheWriteTokens * (price.cacheWrite ?? price.input) +
         usage.outputTokens * price.output) /
       1e6
-    : (lookUp(model, { ...usage, cachedTokens, cacheWriteTokens })?.total_price ?? 0);
-  return Number(usd.toFixed(12));
+    : (lookUp(model, { ...usage, cachedTokens, cacheWriteTokens, webSearches: 0 })?.total_price ?? 0);
+  return Number((usd + costOfSearches(model, usage.webSearches)).toFixed(12));
 }
 
 /** The worst case: all of the input is written to the cache, at the rates for a prompt of this length. */
-export function quoteFor(model: string, inputTokens: number, prices: Prices): Quote {
+export function quoteFor(model: string, promptTokens: number, prices: Prices, webSearches = 0): Quote {
+  const inputTokens = promptTokens + webSearches * TOKENS_PER_SEARCH;
   const cost = (cacheWriteTokens: number, outputTokens: number): number =>
-    costOf(model, { inputTokens, outputTokens, cachedTokens: 0, cacheWriteTokens }, prices);
+    costOf(model, { inputTokens, outputTokens, cachedTokens: 0, cacheWriteTokens, webSearches }, prices);
   const plainUsd = cost(0, 0);
   return {
     model,

@@ -30,7 +30,7 @@ const BAD_KEY =
 const OVERFLOW =
   /context_length_exceeded|prompt is too long|maximum (context|prompt) length|exceeds? (the )?(available )?context|input token count.{0,40}exceeds|reduce the length of the messages/i;
 const STALE_THINKING =
-  /bound to a different conversation|invalid .?signature.? in .?thinking|thinking.{0,60}cannot be modified|invalid_encrypted_content|(corrupted|invalid) thought signature|without its required|item with id .{0,100}not found/i;
+  /bound to a different conversation|invalid .?signature.? in .?thinking|thinking.{0,60}cannot be modified|invalid_encrypted_content|(corrupted|invalid) thought signature|without its required|web_search_tool_result|encrypted_index|item with id .{0,100}not found/i;
 const UNKNOWN_MODEL =
   /model_not_found|model_decommissioned|(invalid|unknown) model|not a valid model|model (not exist|not found)/i;
 const WRONG_PATH = /unexpected endpoint|invalid url/i;
@@ -50,6 +50,7 @@ export function toModelError(
   return new ModelError(code, `${name} ${problem} (${clip(words, MAX_WORDS_CHARS)}). ${advice}`, {
     rejected: fault.didNoWork === true || (code === "no_credit" && !draft.hasOutput && !draft.usage),
     usage: draft.usage ?? undefined,
+    webSearches: draft.webSearches || undefined,
     retryAfterMs: fault.retryAfterMs,
     providerCode:
       typeof providerCode === "string" ? clip(redact(providerCode, endpoint), MAX_NAME_CHARS) : providerCode,

@@ -9,6 +9,7 @@ export interface Draft {
   refusal: string;
   providerStop: string | null;
   usage: TokenUsage | null;
+  webSearches: number;
   /** The model wrote something, visible or not. */
   hasOutput: boolean;
   /** The provider said that the answer is whole. */
@@ -42,6 +43,7 @@ export function createDraft(onText: (delta: string) => void): Draft {
     refusal: "",
     providerStop: null,
     usage: null,
+    webSearches: 0,
     hasOutput: false,
     isComplete: false,
   };
@@ -49,7 +51,8 @@ export function createDraft(onText: (delta: string) => void): Draft {
 }
 
 export function toReply(draft: Draft, ending: Ending, modelId: string): ModelReply {
-  const { text, refusal, providerStop, usage } = draft;
+  const { text, refusal, providerStop, webSearches } = draft;
+  const usage = draft.usage && webSearches > 0 ? { ...draft.usage, webSearches } : draft.usage;
   const stop = refusal ? "refused" : ending.stop;
   const toolCalls = toToolCalls(ending.calls, stop);
   const reply: ModelReply = { text, toolCalls, stop, providerStop, usage };

@@ -24,6 +24,7 @@ async function ownThings(owner) {
   const route = await owner.post("/routes", { tier: "cheap", model: "openai/OWNED" });
   await owner.post("/assistants", { name: "private", description: "OWNED" });
   const council = await owner.post("/councils?wait=30", { topic: "OWNED", limits: { maxAgents: 0 } });
+  const file = await owner.post("/files?name=OWNED.txt", "OWNED");
   const memory = await owner.post("/memories", { text: "OWNED" });
   const schedule = await owner.post("/schedules", { input: "OWNED", cron: "@daily", paused: true });
   return {
@@ -32,6 +33,7 @@ async function ownThings(owner) {
       tasks: task.id,
       schedules: schedule.id,
       v1: "no-such-model",
+      files: file.id,
       memories: memory.id,
       councils: council.id,
       sessions: task.sessionId,

@@ -77,8 +77,11 @@ function anthropicUsage(usage: unknown): TokenUsage | undefined {
 }
 
 /** All zeros mean that nothing was counted, not that the call was free. */
-function usageOf(reports: unknown[], paths: Record<keyof TokenUsage, string[]>): TokenUsage | undefined {
-  const sum = (name: keyof TokenUsage): number =>
+function usageOf(
+  reports: unknown[],
+  paths: Record<Exclude<keyof TokenUsage, "webSearches">, string[]>,
+): TokenUsage | undefined {
+  const sum = (name: keyof typeof paths): number =>
     reports
       .flatMap((report) => paths[name].map((path) => at(report, path)))
       .filter((count): count is number => Number.isSafeInteger(count) && Number(count) > 0)

@@ -1,0 +1,68 @@
+/** A small PDF can unpack to gigabytes or loop for ever, so each is read by a process that can be lost. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { buffer } from "node:stream/consumers";
+import { ButlerError } from "../domain/errors";
+import { MAX_UPLOAD_BYTES } from "../domain/files";
+import { preview } from "../domain/text";
+
+const MAX_SECONDS = 60;
+const MAX_MEMORY_BYTES = 1_000_000_000;
+const MAX_AT_ONCE = 2;
+
+const READER = `
+const { parentPort, workerData: { library, data } } = require("node:worker_threads");
+require(library).extractText(data, { mergePages: true }).then(
+  ({ text }) => parentPort.postMessage({ text }),
+  ({ name, message }) => parentPort.postMessage({ name, message }),
+);`;
+
+/** Its main thread stays free to watch: V8's heap limit does not cover buffers, and the parent may be killed. */
+const PROGRAM = `
+const [, library, reader] = process.argv;
+setInterval(() => {
+  if (process.memoryUsage.rss() > ${MAX_MEMORY_BYTES} || process.uptime() > ${MAX_SECONDS}) process.kill(process.pid, "SIGKILL");
+}, 50);
+require("node:stream/consumers").buffer(process.stdin).then((bytes) => {
+  const workerData = { library, data: new Uint8Array(bytes) };
+  new (require("node:worker_threads").Worker)(reader, { eval: true, stdout: true, workerData }).on("message", (result) => {
+    if (result.text?.length > ${MAX_UPLOAD_BYTES}) result = { message: "its text is over 20 MB" };
+    process.stdout.write(JSON.stringify(result), () => process.exit());
+  });
+});`;
+
+const unreadable = (why: string): ButlerError => new ButlerError("unreadable_file", `The PDF ${why}`);
+
+async function extract(pdf: Buffer, signal: AbortSignal): Promise<string> {
+  const child = spawn(process.execPath, ["-e", PROGRAM, require.resolve("unpdf"), READER], {
+    env: {},
+    signal,
+    stdio: ["pipe", "pipe", "ignore"],
+  });
+  child.stdin.on("error", () => {}).end(pdf);
+  const [output] = await Promise.all([buffer(child.stdout), once(child, "close")]);
+  if (child.signalCode)
+    throw unreadable(`takes over ${MAX_SECONDS} seconds or 1 GB of memory to read. Split it.`);
+  if (child.exitCode !== 0) throw unreadable("stopped the reader, and may be damaged.");
+  const { text, name, message = "" } = JSON.parse(output.toString()) as Record<string, string | undefined>;
+  if (name === "PasswordException") throw unreadable("needs a password. Save a copy without one.");
+  if (text === undefined) throw unreadable(`can't be read, and may be damaged: ${preview(message, 200)}`);
+  if (!text.trim())
+    throw unreadable("has no text that can be extracted. If it is a scan, run OCR on it first.");
+  return text;
+}
+
+export type PdfReader = (pdf: Buffer, signal: AbortSignal) => Promise<string>;
+
+export function createPdfReader(): PdfReader {
+  const running = new Set<Promise<unknown>>();
+  return async (pdf, signal) => {
+    while (running.size >= MAX_AT_ONCE) await Promise.race(running);
+    const text = extract(pdf, signal);
+    const ended: Promise<unknown> = text.catch(() => {}).finally(() => running.delete(ended));
+    running.add(ended);
+    return text.catch((error: unknown) => {
+      throw signal.aborted ? unreadable("was not read, as the client has gone.") : error;
+    });
+  };
+}
