@@ -1,1 +1,142 @@
-export { Pending as default } from "../../components/page";
+import {
+  Anchor,
+  Badge,
+  Group,
+  NativeSelect,
+  Paper,
+  SegmentedControl,
+  SimpleGrid,
+  Stack,
+  Text,
+} from "@mantine/core";
+import { type ReactNode, useState } from "react";
+import { Link } from "react-router";
+import type { Alert, AlertKind } from "../../../domain/alerts";
+import { Listing } from "../../components/listing";
+import { Page, Problem } from "../../components/page";
+import { useGet, useList } from "../../lib/api";
+import { optionsOf } from "../../lib/use-fields";
+
+interface Watchdog {
+  layers: { layer: "l1" | "l2" | "l3"; lastRanAt: string | null }[];
+}
+
+const POLL_MS = 10_000;
+const KINDS: Record<AlertKind, string> = {
+  service_down: "Service down",
+  unanswered: "Unanswered message",
+  broken_promise: "Broken promise",
+  watchdog_silent: "Watchdog silent",
+  stuck_agent: "Stuck agent",
+  orphaned_task: "Orphaned task",
+  context_overflow: "Context overflow",
+  provider_down: "Provider down",
+  restart_loop: "Restart loop",
+  error_pattern: "New error pattern",
+  recovery_exhausted: "Recovery exhausted",
+  budget_stopped: "Stopped by a budget",
+  needs_answer: "Needs an answer",
+  schedule_result: "Result of a schedule",
+};
+const LAYERS: Record<Watchdog["layers"][number]["layer"], [name: string, job: string]> = {
+  l1: ["L1 · Heartbeat", "Services, unanswered messages and promises"],
+  l2: ["L2 · Monitor", "Agents that are stuck or go in circles"],
+  l3: ["L3 · Deep check", "Orphans, overflows, providers and errors"],
+};
+
+const when = (at: string): string =>
+  new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+export default function Alerts(): ReactNode {
+  const [shown, setShown] = useState("Open");
+  const [kind, setKind] = useState("");
+  const filter = new URLSearchParams({
+    ...(shown !== "All" && { open: String(shown === "Open") }),
+    ...(kind && { kind }),
+  });
+  const alerts = useList<Alert>(`/alerts?${filter}`, POLL_MS);
+  return (
+    <Page
+      title="Alerts"
+      description="What the watchdog has found. An alert is resolved when its check no longer finds it."
+    >
+      <Layers />
+      <Group justify="space-between" gap="xs">
+        <SegmentedControl
+          aria-label="Status"
+          data={["Open", "Resolved", "All"]}
+          value={shown}
+          onChange={setShown}
+        />
+        <NativeSelect
+          aria-label="Kind"
+          data={optionsOf({ "": "Every kind", ...KINDS })}
+          value={kind}
+          onChange={(event) => setKind(event.target.value)}
+        />
+      </Group>
+      <Listing list={alerts} empty={shown === "Open" && !kind ? "No open alerts." : "No alert matches."}>
+        {(alert) => <AlertCard key={alert.id} alert={alert} />}
+      </Listing>
+    </Page>
+  );
+}
+
+function Layers(): ReactNode {
+  const { data, error } = useGet<Watchdog>("/watchdog", { refetchInterval: POLL_MS });
+  if (!data) return <Problem>{error?.message}</Problem>;
+  return (
+    <SimpleGrid cols={{ base: 1, sm: 3 }} spacing="xs">
+      {data.layers.map(({ layer, lastRanAt }) => (
+        <Paper key={layer} withBorder p="sm" role="group" aria-label={LAYERS[layer][0]}>
+          <Text size="sm" fw={600}>
+            {LAYERS[layer][0]}
+          </Text>
+          <Text size="xs" c="dimmed">
+            {LAYERS[layer][1]}
+          </Text>
+          <Text size="sm" mt={6}>
+            {lastRanAt ? <time dateTime={lastRanAt}>Last ran {when(lastRanAt)}</time> : "Has not run yet"}
+          </Text>
+        </Paper>
+      ))}
+    </SimpleGrid>
+  );
+}
+
+function AlertCard({ alert }: { alert: Alert }): ReactNode {
+  const { kind, message, taskId, createdAt, resolvedAt, diagnostics } = alert;
+  const facts = Object.entries({
+    Monitor: diagnostics.note,
+    "Last step": diagnostics.lastStep,
+    "Active agents": diagnostics.activeAgents?.join(", "),
+    "Restarts since it began": diagnostics.restarts,
+    Resolved: resolvedAt && when(resolvedAt),
+  }).filter(([, value]) => value);
+  return (
+    <Paper component="article" aria-label={KINDS[kind]} withBorder p="sm">
+      <Stack gap={4}>
+        <Group gap="xs">
+          <Text fw={600}>{KINDS[kind]}</Text>
+          <Badge color={resolvedAt ? "green" : "red"}>{resolvedAt ? "resolved" : "open"}</Badge>
+          <Text size="xs" c="dimmed" ml="auto">
+            {when(createdAt)}
+          </Text>
+        </Group>
+        <Text size="sm" className="verbatim">
+          {message}
+        </Text>
+        {facts.map(([label, value]) => (
+          <Text key={label} size="xs" c="dimmed" className="verbatim">
+            {label}: {value}
+          </Text>
+        ))}
+        {taskId && (
+          <Anchor component={Link} to={`/tasks/${taskId}`} size="sm" w="fit-content">
+            Open the task
+          </Anchor>
+        )}
+      </Stack>
+    </Paper>
+  );
+}

@@ -1,1 +1,132 @@
-export { Pending as default } from "../../components/page";
+import {
+  Anchor,
+  Button,
+  Checkbox,
+  Group,
+  NativeSelect,
+  Paper,
+  Text,
+  Textarea,
+  TextInput,
+} from "@mantine/core";
+import { IconPlus } from "@tabler/icons-react";
+import { type ReactNode, useState } from "react";
+import { Link, useNavigate, useParams } from "react-router";
+import type { Stakes } from "../../../domain/council/rules";
+import type { NewCouncil } from "../../../domain/council/schema";
+import type { Task } from "../../../domain/tasks";
+import { FormDialog } from "../../components/form";
+import { Listing } from "../../components/listing";
+import { Page } from "../../components/page";
+import { StatusBadge } from "./status";
+import { useList, useSend } from "../../lib/api";
+import { given, optionsOf, useFields } from "../../lib/use-fields";
+import { STAKES } from "./labels";
+import { Meeting } from "./meeting";
+
+const POLL_MS = 5000;
+const MODES: Record<NonNullable<NewCouncil["mode"]>, string> = {
+  debate: "Debate, then vote",
+  vote: "Positions and a vote, with no rebuttals",
+};
+
+export default function Councils(): ReactNode {
+  const id = useParams()["*"];
+  return id ? <Meeting key={id} id={id} /> : <CouncilList />;
+}
+
+function CouncilList(): ReactNode {
+  const councils = useList<Task>("/tasks?kind=council", POLL_MS);
+  const [isStarting, setStarting] = useState(false);
+  return (
+    <Page
+      title="Councils"
+      description="A panel of agents debates a question, votes, and writes up what it decided."
+      actions={
+        <Button leftSection={<IconPlus size={16} />} onClick={() => setStarting(true)}>
+          New council
+        </Button>
+      }
+    >
+      <Listing list={councils} empty="No council has met yet.">
+        {({ id, input, status, createdAt }) => (
+          <Paper key={id} withBorder p="sm">
+            <Group gap="xs">
+              <Anchor
+                component={Link}
+                to={`/councils/${id}`}
+                fw={500}
+                lineClamp={2}
+                flex="1 1 16rem"
+                style={{ overflowWrap: "anywhere" }}
+              >
+                {input}
+              </Anchor>
+              <StatusBadge status={status} />
+              <Text size="xs" c="dimmed">
+                {new Date(createdAt).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}
+              </Text>
+            </Group>
+          </Paper>
+        )}
+      </Listing>
+      {isStarting && <StartForm onClose={() => setStarting(false)} />}
+    </Page>
+  );
+}
+
+function StartForm({ onClose }: { onClose: () => void }): ReactNode {
+  const navigate = useNavigate();
+  const send = useSend<NewCouncil, Task>("POST", "/councils");
+  const { values, bind } = useFields(
+    { topic: "", deliverable: "", stakes: "", seats: "", mode: "debate" },
+    send,
+  );
+  const [autoApprove, setAutoApprove] = useState(false);
+  const body: NewCouncil = {
+    topic: values.topic,
+    deliverable: given(values.deliverable),
+    stakes: given(values.stakes) as Stakes | undefined,
+    seats: Number(values.seats) || undefined,
+    mode: values.mode as NewCouncil["mode"],
+    autoApprove,
+  };
+  const open = { "": "Let the host propose" };
+  return (
+    <FormDialog
+      title="New council"
+      submit="Start"
+      send={send}
+      onSubmit={() => send.mutate(body, { onSuccess: ({ id }) => void navigate(`/councils/${id}`) })}
+      onClose={onClose}
+    >
+      <Textarea
+        label="Topic"
+        placeholder="What should the council decide?"
+        data-autofocus
+        autosize
+        minRows={3}
+        maxRows={10}
+        {...bind("topic")}
+      />
+      <TextInput
+        label="Deliverable"
+        placeholder="Optional: a policy, a plan, a specification…"
+        {...bind("deliverable")}
+      />
+      <NativeSelect
+        label="Stakes"
+        description="Higher stakes need a higher score to pass."
+        data={optionsOf({ ...open, ...STAKES })}
+        {...bind("stakes")}
+      />
+      <NativeSelect label="Seats" data={[...optionsOf(open), "3", "4", "5", "6", "7"]} {...bind("seats")} />
+      <NativeSelect label="Procedure" data={optionsOf(MODES)} {...bind("mode")} />
+      <Checkbox
+        label="Go ahead without my approval of the direction and the panel"
+        checked={autoApprove}
+        onChange={(event) => setAutoApprove(event.target.checked)}
+      />
+    </FormDialog>
+  );
+}

@@ -1,1 +1,109 @@
-export { Pending as default } from "../../components/page";
+import { Group, NativeSelect, Paper, SimpleGrid, Table, Text } from "@mantine/core";
+import { type ReactNode, useState } from "react";
+import { Empty } from "../../components/listing";
+import { Page, Pending } from "../../components/page";
+import { useGet, useMe } from "../../lib/api";
+import { optionsOf } from "../../lib/use-fields";
+import { UsageChart } from "./chart";
+import { type Grouping, lastDays, type Measure, MEASURES, type UsageRow } from "./measures";
+
+const PERIODS = { 7: "Last 7 days", 30: "Last 30 days", 90: "Last 90 days" };
+const GROUPS: Record<Grouping, string> = { model: "Model", assistant: "Assistant", user: "User", day: "Day" };
+const COLUMNS = Object.keys(MEASURES) as Measure[];
+
+export default function Usage(): ReactNode {
+  const isAdmin = useMe().data?.role === "admin";
+  const [period, setPeriod] = useState("30");
+  const [group, setGroup] = useState<Grouping>("model");
+  const [measure, setMeasure] = useState<Measure>("costUsd");
+  const days = lastDays(Number(period));
+  const path = `/usage?from=${days[0]}&groupBy=`;
+  const sums = useGet<{ items: UsageRow[]; total: UsageRow }>(path + group);
+  const daily = useGet<{ items: UsageRow[] }>(path + [...new Set(["day", group])].join(","));
+
+  function body(): ReactNode {
+    if (!sums.data || !daily.data) return <Pending error={sums.error ?? daily.error} />;
+    const { items, total } = sums.data;
+    if (items.length === 0) return <Empty>No model was called in this period.</Empty>;
+    const rows = group === "day" ? items.toReversed() : items.toSorted((a, b) => b[measure] - a[measure]);
+    return (
+      <>
+        <SimpleGrid cols={{ base: 2, sm: 4 }} spacing="xs">
+          {COLUMNS.slice(0, 4).map((name) => (
+            <Paper key={name} withBorder p="sm">
+              <Text size="xs" c="dimmed">
+                {MEASURES[name].label}
+              </Text>
+              <Text fz="xl" fw={600}>
+                {MEASURES[name].format(total[name])}
+              </Text>
+            </Paper>
+          ))}
+        </SimpleGrid>
+        <UsageChart
+          rows={daily.data.items}
+          days={days}
+          measure={measure}
+          group={group}
+          ranked={rows.map((row) => row[group] ?? "")}
+        />
+        <Paper withBorder role="region" aria-label="Usage table" tabIndex={0} style={{ overflowX: "auto" }}>
+          <Table tabularNums horizontalSpacing="sm" style={{ whiteSpace: "nowrap" }}>
+            <Table.Thead>
+              <Table.Tr>
+                <Table.Th>{GROUPS[group]}</Table.Th>
+                {COLUMNS.map((name) => (
+                  <Table.Th key={name} ta="right">
+                    {MEASURES[name].label}
+                  </Table.Th>
+                ))}
+              </Table.Tr>
+            </Table.Thead>
+            <Table.Tbody>
+              {rows.map((row) => (
+                <Table.Tr key={row[group]}>
+                  <Table.Th scope="row" fw={400}>
+                    {row[group]}
+                  </Table.Th>
+                  {COLUMNS.map((name) => (
+                    <Table.Td key={name} ta="right">
+                      {MEASURES[name].format(row[name])}
+                    </Table.Td>
+                  ))}
+                </Table.Tr>
+              ))}
+            </Table.Tbody>
+          </Table>
+        </Paper>
+      </>
+    );
+  }
+  return (
+    <Page
+      title="Usage"
+      description={`${isAdmin ? "Everyone's" : "Your"} calls, tokens and cost, by UTC day.`}
+    >
+      <Group gap="xs">
+        <NativeSelect
+          label="Period"
+          data={optionsOf(PERIODS)}
+          value={period}
+          onChange={(event) => setPeriod(event.target.value)}
+        />
+        <NativeSelect
+          label="Measure"
+          data={COLUMNS.map((value) => ({ value, label: MEASURES[value].label }))}
+          value={measure}
+          onChange={(event) => setMeasure(event.target.value as Measure)}
+        />
+        <NativeSelect
+          label="Split by"
+          data={optionsOf(GROUPS).filter(({ value }) => isAdmin || value !== "user")}
+          value={group}
+          onChange={(event) => setGroup(event.target.value as Grouping)}
+        />
+      </Group>
+      {body()}
+    </Page>
+  );
+}

@@ -1,0 +1,38 @@
+import { type ChangeEvent, useState } from "react";
+
+interface Bound {
+  value: string;
+  error: string | undefined;
+  onChange: (event: ChangeEvent<{ value: string }>) => void;
+}
+
+export interface Fields<Name extends string> {
+  values: Record<Name, string>;
+  set: (change: Partial<Record<Name, string>>) => void;
+  /** An input's props, with the API's message about the field of that name. */
+  bind: (name: Name) => Bound;
+}
+
+export function useFields<Name extends string>(
+  initial: Record<Name, string>,
+  send: { fieldError: (name: string) => string | undefined },
+): Fields<Name> {
+  const [values, setValues] = useState(initial);
+  return {
+    values,
+    set: (change) => setValues((old) => ({ ...old, ...change })),
+    bind: (name) => ({
+      value: values[name],
+      error: send.fieldError(name),
+      onChange: ({ target: { value } }) => setValues((old) => ({ ...old, [name]: value })),
+    }),
+  };
+}
+
+/** An empty field is left out of a request, so that the server's default applies. */
+export const given = (text: string): string | undefined => text.trim() || undefined;
+
+/** A select's options from their labels. A `Record` over a server's union makes the compiler keep them complete. */
+export function optionsOf(labels: Record<string, string>): { value: string; label: string }[] {
+  return Object.entries(labels).map(([value, label]) => ({ value, label }));
+}

@@ -1,0 +1,64 @@
+import { Accordion, Box, Paper, Stack, Text } from "@mantine/core";
+import { Fragment, type ReactNode, useState } from "react";
+import type { Council, Item } from "../../../domain/council/schema";
+import { Markdown } from "../../components/markdown";
+import { Ballot, Caption, Objection, Remark } from "./remarks";
+
+export function Debate({ council: { items, phase } }: { council: Council }): ReactNode {
+  // Until the reader opens or closes an item, the one that has the floor is open.
+  const [chosen, setChosen] = useState<string[]>();
+  const live = items.findIndex(({ rounds }) => rounds.at(-1)?.votes.length === 0);
+  const open = chosen ?? (phase === "done" || live < 0 ? [] : [String(live)]);
+  return (
+    <Accordion multiple order={3} variant="contained" value={open} onChange={setChosen}>
+      {items.map((item, index) => (
+        <Accordion.Item key={index} value={String(index)} bg="transparent">
+          <Accordion.Control>
+            <Text span display="block" size="sm" fw={600} className="verbatim">
+              {index + 1}. {item.title}
+            </Text>
+            <Text span display="block" size="xs" c="dimmed">
+              {summarise(item)}
+            </Text>
+          </Accordion.Control>
+          <Accordion.Panel>{open.includes(String(index)) && <Rounds item={item} />}</Accordion.Panel>
+        </Accordion.Item>
+      ))}
+    </Accordion>
+  );
+}
+
+function summarise({ rounds, objections }: Item): string {
+  if (rounds.length === 0) return "Not taken up";
+  const speeches = rounds.flatMap((round) => round.speeches).length;
+  return `Rounds: ${rounds.length} · Speeches: ${speeches} · Objections: ${objections.length}`;
+}
+
+function Rounds({ item: { rounds, objections } }: { item: Item }): ReactNode {
+  return (
+    <Stack gap="sm">
+      {rounds.map(({ proposal, rationale, speeches, votes }, round) => (
+        <Fragment key={round}>
+          <Caption>{round === 0 ? "Proposal" : `Amended proposal, round ${round + 1}`}</Caption>
+          <Paper p="sm" bg="var(--tint)" fz="sm">
+            <Markdown>{proposal}</Markdown>
+            <Box c="dimmed" mt={4}>
+              <Markdown>{rationale}</Markdown>
+            </Box>
+          </Paper>
+          {speeches.map(({ agentId, seat, kind, text }) => (
+            <Remark key={agentId} seat={seat} note={kind} text={text} />
+          ))}
+          {votes.length > 0 && <Caption>Ballots</Caption>}
+          {votes.map((ballot) => (
+            <Ballot key={ballot.agentId} ballot={ballot} />
+          ))}
+        </Fragment>
+      ))}
+      {objections.length > 0 && <Caption>Objections</Caption>}
+      {objections.map((objection) => (
+        <Objection key={objection.id} objection={objection} />
+      ))}
+    </Stack>
+  );
+}

@@ -1,0 +1,207 @@
+import {
+  Badge,
+  Box,
+  Button,
+  Group,
+  Loader,
+  Paper,
+  Progress,
+  SimpleGrid,
+  Stack,
+  Text,
+  Title,
+} from "@mantine/core";
+import { type ReactNode, useState } from "react";
+import { Link } from "react-router";
+import type { Council } from "../../../domain/council/schema";
+import type { Task } from "../../../domain/tasks";
+import { FormDialog } from "../../components/form";
+import { Page, Pending, Problem } from "../../components/page";
+import { StatusBadge } from "./status";
+import { useGet, useSend } from "../../lib/api";
+import { isActive, isReplayable, useTask } from "../../lib/use-task";
+import { Debate } from "./debate";
+import { Documents } from "./documents";
+import { CouncilRequest } from "./requests";
+import { Score } from "./score";
+
+const PHASES: Record<Exclude<Council["phase"], "done">, [name: string, doing: string]> = {
+  direction: ["Direction", "The host is working out the direction."],
+  panel: ["Panel", "The host is choosing the panel."],
+  debate: ["Debate", "The seats are debating."],
+  confidence: ["Confidence", "Items that fell short are being amended."],
+  documents: ["Documents", "The host is writing the documents."],
+};
+
+export function Meeting({ id }: { id: string }): ReactNode {
+  // Each event of the task, `council.updated` among them, has the council read again.
+  const { task, error } = useTask(id);
+  const { data: council, error: councilError } = useGet<Council>(`/councils/${encodeURIComponent(id)}`);
+  if (!task || !council)
+    return (
+      <Page title="Council">
+        <Pending error={error ?? councilError} />
+      </Page>
+    );
+  const isAsked = (about: string): boolean => task.pending.some(({ details }) => details?.about === about);
+  return (
+    <Page
+      title={council.direction?.topic ?? task.input}
+      description={<StatusBadge status={task.status} />}
+      actions={<Actions task={task} />}
+    >
+      <Phases phase={council.phase} isWorking={task.status === "running" || task.status === "queued"} />
+      <Problem>{task.error?.message}</Problem>
+      {task.pending.map((request) => (
+        <CouncilRequest key={request.id} council={council} request={request} />
+      ))}
+      {council.items.some(({ score }) => score !== undefined) || council.outcome ? (
+        <Part title="Score">
+          <Score council={council} />
+        </Part>
+      ) : null}
+      {council.documents.length > 0 && (
+        <Part title="Documents">
+          <Documents council={council} />
+        </Part>
+      )}
+      {council.direction && !isAsked("direction") && (
+        <Part title="Direction">
+          <Paper withBorder p="sm">
+            <Text size="sm" className="verbatim">
+              {council.direction.scope}
+            </Text>
+            <Text size="sm" c="dimmed" mt={4} className="verbatim">
+              Deliverable: {council.direction.deliverable} · Stakes: {council.stakes}
+            </Text>
+          </Paper>
+        </Part>
+      )}
+      {council.seats.length > 0 && !isAsked("panel") && (
+        <Part title="Panel">
+          <Seats seats={council.seats} />
+        </Part>
+      )}
+      {council.items.length > 0 && (
+        <Part title="Debate">
+          <Debate council={council} />
+        </Part>
+      )}
+    </Page>
+  );
+}
+
+function Part({ title, children }: { title: string; children: ReactNode }): ReactNode {
+  return (
+    <Stack component="section" aria-label={title} gap="xs">
+      <Title order={2} size="h5">
+        {title}
+      </Title>
+      {children}
+    </Stack>
+  );
+}
+
+function Actions({ task }: { task: Task }): ReactNode {
+  const [isAsking, setAsking] = useState(false);
+  const cancel = useSend<object, Task>("POST", `/tasks/${task.id}/cancel`);
+  const replay = useSend<object, Task>("POST", `/tasks/${task.id}/replay`);
+  const close = (): void => setAsking(false);
+  return (
+    <>
+      <Button component={Link} to={`/tasks/${task.id}`} variant="default">
+        Agents and steps
+      </Button>
+      {isActive(task) && (
+        <Button variant="default" onClick={() => setAsking(true)}>
+          Stop
+        </Button>
+      )}
+      {isReplayable(task) && (
+        <Button loading={replay.isPending} onClick={() => replay.mutate({})}>
+          Replay
+        </Button>
+      )}
+      <Problem>{replay.formError}</Problem>
+      {isAsking && (
+        <FormDialog
+          title="Stop this council?"
+          submit="Stop"
+          color="red"
+          send={cancel}
+          onSubmit={() => cancel.mutate({}, { onSuccess: close })}
+          onClose={close}
+        >
+          <Text size="sm">What has been said is kept.</Text>
+        </FormDialog>
+      )}
+    </>
+  );
+}
+
+function Phases({ phase, isWorking }: { phase: Council["phase"]; isWorking: boolean }): ReactNode {
+  const phases = Object.values(PHASES);
+  const current = phase === "done" ? phases.length : Object.keys(PHASES).indexOf(phase);
+  return (
+    <Stack gap="xs">
+      <Group
+        component="ol"
+        aria-label="Phases"
+        gap={4}
+        wrap="nowrap"
+        m={0}
+        p={0}
+        style={{ listStyle: "none" }}
+      >
+        {phases.map(([name], index) => (
+          <Box component="li" key={name} flex={1} aria-current={index === current ? "step" : undefined}>
+            <Progress
+              aria-hidden
+              value={index < current ? 100 : index === current ? 40 : 0}
+              size="sm"
+              mb={6}
+            />
+            <Text
+              fz={{ base: 11, sm: "sm" }}
+              fw={index === current ? 700 : 400}
+              c={index > current ? "dimmed" : undefined}
+            >
+              {name}
+            </Text>
+          </Box>
+        ))}
+      </Group>
+      {isWorking && (
+        <Group role="status" gap="xs" wrap="nowrap">
+          <Loader size={14} />
+          <Text size="sm" c="dimmed">
+            {phases[current]?.[1]}
+          </Text>
+        </Group>
+      )}
+    </Stack>
+  );
+}
+
+function Seats({ seats }: Pick<Council, "seats">): ReactNode {
+  return (
+    <SimpleGrid cols={{ base: 1, sm: 3 }} spacing="xs">
+      {seats.map(({ role, brief, model, opposition, weight, status }) => (
+        <Paper key={role} withBorder p="sm" className="verbatim">
+          <Group gap={6}>
+            <Text size="sm" fw={600}>
+              {role}
+            </Text>
+            {opposition && <Badge color="orange">opposition</Badge>}
+            {status !== "seated" && <Badge color={status === "failed" ? "red" : "gray"}>{status}</Badge>}
+          </Group>
+          <Text size="sm">{brief}</Text>
+          <Text size="xs" c="dimmed">
+            {model}
+            {weight !== 1 && ` · weight ${weight}`}
+          </Text>
+        </Paper>
+      ))}
+    </SimpleGrid>
+  );
+}

@@ -1,0 +1,157 @@
+import { ActionIcon, Badge, Checkbox, NativeSelect, Textarea, TextInput } from "@mantine/core";
+import { IconCopy } from "@tabler/icons-react";
+import { type ReactNode, useState } from "react";
+import type { z } from "zod";
+import type { AssistantChange, newAssistant } from "../../../domain/assistant-schema";
+import type { Assistant, Tier } from "../../../domain/assistants";
+import { FormDialog } from "../../components/form";
+import { Listing } from "../../components/listing";
+import { useList, useSend } from "../../lib/api";
+import { optionsOf, useFields } from "../../lib/use-fields";
+import { DeleteButton, EditButton, linesOf, Row, SCOPES, Section, TIERS, useIsAdmin } from "./parts";
+
+type NewAssistant = z.input<typeof newAssistant>;
+type Form = { edited?: Assistant; template?: Assistant };
+
+const SOURCES: Record<Assistant["source"], string> = {
+  "built-in": "built in",
+  file: "file",
+  system: "shared",
+  user: "yours",
+};
+const STYLES: Record<Assistant["style"], string> = {
+  integrative: "Integrative: weighs options into one recommendation",
+  divergent: "Divergent: looks from several angles",
+  convergent: "Convergent: narrows down to exact code",
+  structured: "Structured: answers in tables or JSON",
+  analytical: "Analytical: breaks work into checked steps",
+};
+
+export function Assistants(): ReactNode {
+  const isAdmin = useIsAdmin();
+  const assistants = useList<Assistant>("/assistants");
+  const [form, setForm] = useState<Form>();
+
+  function actionsOf(assistant: Assistant): ReactNode {
+    const { name, source } = assistant;
+    const mayChange = source === "user" || (isAdmin && source !== "file");
+    return (
+      <>
+        <ActionIcon
+          variant="subtle"
+          color="gray"
+          size="lg"
+          aria-label={`Copy ${name}`}
+          title="Copy"
+          onClick={() => setForm({ template: assistant })}
+        >
+          <IconCopy size={18} />
+        </ActionIcon>
+        {mayChange && <EditButton what={name} onClick={() => setForm({ edited: assistant })} />}
+        {mayChange && source !== "built-in" && (
+          <DeleteButton
+            what={name}
+            path={`/assistants/${name}`}
+            consequence="Running tasks keep it. A built-in or shared assistant of the same name takes its place."
+          />
+        )}
+      </>
+    );
+  }
+  return (
+    <Section
+      title="Assistants"
+      about="Whom the Butler can delegate to. A change applies from the next task."
+      add={{ label: "Add assistant", onClick: () => setForm({}) }}
+    >
+      <Listing list={assistants} empty="No assistants.">
+        {(assistant) => (
+          <Row
+            key={assistant.name}
+            name={assistant.name}
+            badges={<Badge variant="default">{SOURCES[assistant.source]}</Badge>}
+            detail={`${assistant.description} · ${assistant.style} · ${assistant.model ?? `${assistant.tier} tier`}`}
+            actions={assistant.name !== "butler" && actionsOf(assistant)}
+          />
+        )}
+      </Listing>
+      {form && <AssistantForm {...form} isAdmin={isAdmin} onClose={() => setForm(undefined)} />}
+    </Section>
+  );
+}
+
+function AssistantForm({
+  edited,
+  template,
+  isAdmin,
+  onClose,
+}: Form & { isAdmin: boolean; onClose: () => void }): ReactNode {
+  const base = edited ?? template;
+  const send = useSend<AssistantChange | NewAssistant, Assistant>(
+    edited ? "PATCH" : "POST",
+    edited ? `/assistants/${edited.name}` : "/assistants",
+  );
+  const [hasAllTools, setAllTools] = useState(!base?.tools);
+  const { values, bind } = useFields(
+    {
+      name: "",
+      description: base?.description ?? "",
+      style: base?.style ?? "integrative",
+      prompt: base?.prompt ?? "",
+      tier: base?.model ? "" : (base?.tier ?? "cheap"),
+      model: base?.model ?? "",
+      tools: base?.tools?.join("\n") ?? "",
+      scope: "user",
+    },
+    send,
+  );
+  const change: AssistantChange = {
+    description: values.description,
+    style: values.style as Assistant["style"],
+    prompt: values.prompt,
+    tools: hasAllTools ? null : linesOf(values.tools),
+    ...(values.tier ? { tier: values.tier as Tier } : { model: values.model.trim() }),
+  };
+  const body = edited
+    ? change
+    : { ...change, name: values.name.trim(), scope: values.scope as NewAssistant["scope"] };
+  return (
+    <FormDialog
+      title={edited ? `Edit ${edited.name}` : "Add an assistant"}
+      submit="Save"
+      send={send}
+      onSubmit={() => send.mutate(body, { onSuccess: onClose })}
+      onClose={onClose}
+    >
+      {!edited && <TextInput label="Name" data-autofocus {...bind("name")} />}
+      <TextInput
+        label="Description"
+        description="What the Butler is told about it."
+        {...bind("description")}
+      />
+      <NativeSelect label="Style" data={optionsOf(STYLES)} {...bind("style")} />
+      <Textarea
+        label="Prompt"
+        description="Added to the prompt that every assistant has."
+        rows={4}
+        resize="vertical"
+        {...bind("prompt")}
+      />
+      <NativeSelect
+        label="Runs on"
+        data={optionsOf({ ...TIERS, "": "A model of its own…" })}
+        {...bind("tier")}
+      />
+      {!values.tier && <TextInput label="Model" placeholder="provider/model" {...bind("model")} />}
+      <Checkbox
+        label="May use every tool that it is allowed"
+        checked={hasAllTools}
+        onChange={(event) => setAllTools(event.target.checked)}
+      />
+      {!hasAllTools && <Textarea label="Tools" description="One name a line." {...bind("tools")} />}
+      {isAdmin && !edited && (
+        <NativeSelect label="Available to" data={optionsOf(SCOPES)} {...bind("scope")} />
+      )}
+    </FormDialog>
+  );
+}

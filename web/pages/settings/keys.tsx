@@ -1,0 +1,61 @@
+import { Alert, Badge, Button, Code, CopyButton, Group, Stack } from "@mantine/core";
+import type { ReactNode } from "react";
+import type { ApiKey, User } from "../../../domain/users";
+import { Dialog } from "../../components/form";
+import { Listing } from "../../components/listing";
+import { useList, useSend } from "../../lib/api";
+import { DeleteButton, Row } from "./parts";
+
+export function NewKey({ value }: { value: string }): ReactNode {
+  return (
+    <Alert title="Copy this key now. It is shown only once.">
+      <Group gap="xs">
+        <Code style={{ overflowWrap: "anywhere", userSelect: "all" }}>{value}</Code>
+        <CopyButton value={value}>
+          {({ copied, copy }) => (
+            <Button variant="default" size="xs" onClick={copy}>
+              {copied ? "Copied" : "Copy"}
+            </Button>
+          )}
+        </CopyButton>
+      </Group>
+    </Alert>
+  );
+}
+
+export function Keys({ user, onClose }: { user: User; onClose: () => void }): ReactNode {
+  const path = `/users/${user.id}/keys`;
+  const keys = useList<ApiKey>(path);
+  const make = useSend<undefined, { key: string }>("POST", path);
+  return (
+    <Dialog title={`Keys of ${user.name}`} onClose={onClose}>
+      <Stack gap="sm">
+        <Listing list={keys} empty="No keys.">
+          {({ id, createdAt, revokedAt }) => (
+            <Row
+              key={id}
+              name={`Key ${id.slice(0, 8)}`}
+              badges={revokedAt && <Badge variant="default">revoked</Badge>}
+              detail={`Made ${new Date(createdAt).toLocaleString()}`}
+              actions={
+                !revokedAt && (
+                  <DeleteButton
+                    verb="Revoke"
+                    what={`key ${id.slice(0, 8)}`}
+                    path={`${path}/${id}`}
+                    consequence="Whatever uses this key is refused from its next request on. That includes this console, if you signed in with it."
+                  />
+                )
+              }
+            />
+          )}
+        </Listing>
+        {make.data && <NewKey value={make.data.key} />}
+        {make.formError && <Alert color="red">{make.formError}</Alert>}
+        <Button ml="auto" loading={make.isPending} onClick={() => make.mutate(undefined)}>
+          Make a key
+        </Button>
+      </Stack>
+    </Dialog>
+  );
+}

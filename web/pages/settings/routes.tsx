@@ -1,0 +1,109 @@
+import { Badge, NativeSelect, Textarea, TextInput } from "@mantine/core";
+import { type ReactNode, useState } from "react";
+import type { Assistant, Tier } from "../../../domain/assistants";
+import type { NewRoute, StoredRoute } from "../../../domain/routing";
+import { FormDialog } from "../../components/form";
+import { Listing } from "../../components/listing";
+import { useList, useSend } from "../../lib/api";
+import { optionsOf, useFields } from "../../lib/use-fields";
+import { DeleteButton, EditButton, linesOf, Row, SCOPES, Section, TIERS, useIsAdmin } from "./parts";
+
+const nameOf = ({ tier, assistant = "" }: StoredRoute): string => (tier ? TIERS[tier] : assistant);
+
+export function ModelRoutes(): ReactNode {
+  const isAdmin = useIsAdmin();
+  const routes = useList<StoredRoute>("/routes");
+  const [form, setForm] = useState<{ route?: StoredRoute }>();
+  return (
+    <Section
+      title="Routes"
+      about="Which model serves a tier or an assistant. Your own routes win over shared ones."
+      add={{ label: "Add route", onClick: () => setForm({}) }}
+    >
+      <Listing list={routes} empty="No routes, so every agent uses the first provider's model.">
+        {(route) => (
+          <Row
+            key={route.id}
+            name={nameOf(route)}
+            badges={route.scope === "system" && <Badge variant="default">shared</Badge>}
+            detail={[route.model, ...route.fallbacks].join(", then ")}
+            actions={
+              (isAdmin || route.scope === "user") && (
+                <>
+                  <EditButton what={`the route of ${nameOf(route)}`} onClick={() => setForm({ route })} />
+                  <DeleteButton
+                    what={`the route of ${nameOf(route)}`}
+                    path={`/routes/${route.id}`}
+                    consequence="New tasks use the next route that matches, or the first provider's model."
+                  />
+                </>
+              )
+            }
+          />
+        )}
+      </Listing>
+      {form && <RouteForm route={form.route} isAdmin={isAdmin} onClose={() => setForm(undefined)} />}
+    </Section>
+  );
+}
+
+function RouteForm({
+  route,
+  isAdmin,
+  onClose,
+}: {
+  route?: StoredRoute;
+  isAdmin: boolean;
+  onClose: () => void;
+}): ReactNode {
+  const assistants = useList<Assistant>("/assistants").items ?? [];
+  const send = useSend<NewRoute, StoredRoute>("POST", "/routes");
+  const { values, bind } = useFields(
+    {
+      assistant: route?.assistant ?? `tier:${route?.tier ?? "strong"}`,
+      model: route?.model ?? "",
+      fallbacks: route?.fallbacks.join("\n") ?? "",
+      scope: route?.scope ?? "user",
+    },
+    send,
+  );
+  const tier = values.assistant.split(":")[1] as Tier | undefined;
+  const body: NewRoute = {
+    ...(tier ? { tier } : { assistant: values.assistant }),
+    model: values.model.trim(),
+    fallbacks: linesOf(values.fallbacks),
+    scope: values.scope as NewRoute["scope"],
+  };
+  return (
+    <FormDialog
+      title={route ? `Edit the route of ${nameOf(route)}` : "Add a route"}
+      submit="Save"
+      send={send}
+      onSubmit={() => send.mutate(body, { onSuccess: onClose })}
+      onClose={onClose}
+    >
+      {!route && (
+        <NativeSelect
+          label="For"
+          description="This replaces an earlier route for the same."
+          data-autofocus
+          data={[
+            {
+              group: "Tiers",
+              items: optionsOf(TIERS).map(({ value, label }) => ({ value: `tier:${value}`, label })),
+            },
+            { group: "Assistants", items: assistants.map(({ name }) => name) },
+          ]}
+          {...bind("assistant")}
+        />
+      )}
+      <TextInput label="Model" placeholder="provider/model" {...bind("model")} />
+      <Textarea
+        label="Fallbacks"
+        description="One a line. Tried in order while the one before is down."
+        {...bind("fallbacks")}
+      />
+      {isAdmin && !route && <NativeSelect label="Applies to" data={optionsOf(SCOPES)} {...bind("scope")} />}
+    </FormDialog>
+  );
+}

@@ -1,0 +1,145 @@
+import { Anchor, Badge, Button, NativeSelect, Textarea, TextInput } from "@mantine/core";
+import { type ReactNode, useState } from "react";
+import { Link } from "react-router";
+import type { Schedule, ScheduleChange } from "../../../domain/schedules";
+import { FormDialog } from "../../components/form";
+import { Listing } from "../../components/listing";
+import { Problem } from "../../components/page";
+import { useList, useMe, useSend } from "../../lib/api";
+import { given, optionsOf, useFields } from "../../lib/use-fields";
+import { DeleteButton, EditButton, Row, Section } from "./parts";
+import { TimeZoneInput } from "./time-zone";
+
+const POLL_MS = 15_000;
+
+export function Schedules(): ReactNode {
+  const schedules = useList<Schedule>("/schedules", POLL_MS);
+  const [form, setForm] = useState<{ schedule?: Schedule }>();
+  return (
+    <Section
+      title="Schedules"
+      about="Tasks that start by themselves, once or again and again."
+      add={{ label: "Add schedule", onClick: () => setForm({}) }}
+    >
+      <Listing list={schedules} empty="Nothing is scheduled.">
+        {(schedule) => (
+          <ScheduleRow key={schedule.id} schedule={schedule} onEdit={() => setForm({ schedule })} />
+        )}
+      </Listing>
+      {form && <ScheduleForm schedule={form.schedule} onClose={() => setForm(undefined)} />}
+    </Section>
+  );
+}
+
+function ScheduleRow({ schedule, onEdit }: { schedule: Schedule; onEdit: () => void }): ReactNode {
+  const { id, input, cron, timeZone, paused, nextAt, lastTaskId } = schedule;
+  const send = useSend<ScheduleChange, Schedule>("PATCH", `/schedules/${id}`);
+  const name = input.replace(/^(.{80}).+/su, "$1…");
+  const next =
+    nextAt &&
+    `next ${new Date(nextAt).toLocaleString([], { dateStyle: "medium", timeStyle: "short", timeZone })}`;
+  return (
+    <Row
+      name={name}
+      badges={!nextAt && <Badge variant="default">{paused ? "paused" : "done"}</Badge>}
+      detail={
+        <>
+          {[cron ?? "once", next, timeZone].filter(Boolean).join(" · ")}
+          {lastTaskId && (
+            <Anchor component={Link} to={`/tasks/${lastTaskId}`} inherit underline="always" ml="xs">
+              Last task
+            </Anchor>
+          )}
+        </>
+      }
+      actions={
+        <>
+          {(paused || nextAt) && (
+            <Button variant="default" size="xs" onClick={() => send.mutate({ paused: !paused })}>
+              {paused ? "Resume" : "Pause"}
+            </Button>
+          )}
+          <EditButton what={name} onClick={onEdit} />
+          <DeleteButton
+            what={name}
+            path={`/schedules/${id}`}
+            consequence="The tasks that it has started are kept."
+          />
+        </>
+      }
+    >
+      <Problem>{send.formError}</Problem>
+    </Row>
+  );
+}
+
+/** As a `datetime-local` input spells it. Swedish dates are in ISO order. */
+const wallClock = (at: string, timeZone: string): string =>
+  new Date(at).toLocaleString("sv", { timeZone, dateStyle: "short", timeStyle: "short" }).replace(" ", "T");
+
+function ScheduleForm({ schedule, onClose }: { schedule?: Schedule; onClose: () => void }): ReactNode {
+  const send = useSend<ScheduleChange, Schedule>(
+    schedule ? "PATCH" : "POST",
+    schedule ? `/schedules/${schedule.id}` : "/schedules",
+  );
+  const ownZone = useMe().data?.timeZone ?? "UTC";
+  const at = schedule?.at ? wallClock(schedule.at, schedule.timeZone) : "";
+  const { values, bind } = useFields(
+    {
+      input: schedule?.input ?? "",
+      repeats: at ? "once" : "cron",
+      cron: schedule?.cron ?? "",
+      at,
+      timeZone: schedule?.timeZone ?? ownZone,
+      callbackUrl: schedule?.callbackUrl ?? "",
+    },
+    send,
+  );
+  // An untouched time is left out, as the input drops its seconds.
+  const isSameTime = at !== "" && values.at === at && values.timeZone === schedule?.timeZone;
+  const body: ScheduleChange = {
+    input: values.input,
+    ...(values.repeats === "cron"
+      ? { cron: values.cron }
+      : { at: isSameTime ? undefined : `${values.at}:00` }),
+    timeZone: values.timeZone.trim(),
+    callbackUrl: given(values.callbackUrl) ?? null,
+  };
+  return (
+    <FormDialog
+      title={schedule ? "Edit the schedule" : "Add a schedule"}
+      submit="Save"
+      send={send}
+      onSubmit={() => send.mutate(body, { onSuccess: onClose })}
+      onClose={onClose}
+    >
+      <Textarea
+        label="Message"
+        description="What the Butler is asked each time."
+        data-autofocus
+        rows={3}
+        {...bind("input")}
+      />
+      <NativeSelect
+        label="Runs"
+        data={optionsOf({ cron: "Repeatedly", once: "Once" })}
+        {...bind("repeats")}
+      />
+      {values.repeats === "cron" ? (
+        <TextInput
+          label="Cron line"
+          description="Minute, hour, day, month and weekday: 0 9 * * 1-5 is 9:00 on weekdays."
+          {...bind("cron")}
+        />
+      ) : (
+        <TextInput label="Date and time" type="datetime-local" {...bind("at")} />
+      )}
+      <TimeZoneInput {...bind("timeZone")} />
+      <TextInput
+        label="Callback URL"
+        description="Gets the results. Without it, they go to the alert channels."
+        {...bind("callbackUrl")}
+      />
+    </FormDialog>
+  );
+}

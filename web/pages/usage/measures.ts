@@ -1,0 +1,27 @@
+import type { Task } from "../../../domain/tasks";
+import type { USAGE_GROUPS } from "../../../domain/users";
+
+export type Grouping = (typeof USAGE_GROUPS)[number];
+export type Measure = keyof Task["usage"];
+export type UsageRow = Partial<Record<Grouping, string>> & Task["usage"];
+
+const DAY_MS = 86_400_000;
+const count = (value: number): string => value.toLocaleString();
+/** A few cheap calls cost less than a cent, which must not read as nothing. */
+const dollars = (value: number): string =>
+  `$${value.toLocaleString([], { minimumFractionDigits: 2, maximumFractionDigits: value < 0.1 ? 5 : 2 })}`;
+
+export const MEASURES: Record<Measure, { label: string; format: (value: number) => string }> = {
+  costUsd: { label: "Cost", format: dollars },
+  modelCalls: { label: "Model calls", format: count },
+  inputTokens: { label: "Input tokens", format: count },
+  outputTokens: { label: "Output tokens", format: count },
+  cachedTokens: { label: "Cached tokens", format: count },
+};
+
+/** UTC days, up to today. */
+export function lastDays(length: number): string[] {
+  return Array.from({ length }, (_, index) =>
+    new Date(Date.now() - (length - 1 - index) * DAY_MS).toISOString().slice(0, 10),
+  );
+}
