@@ -1,20 +1,17 @@
 /** What the commands that follow a task share: finding or starting a server, the prompt, and Ctrl-C. */
-import { setTimeout as sleep } from "node:timers/promises";
 import type { ButlerClient } from "../client";
 import type { TaskEvent } from "../domain/events";
 import type { Task } from "../domain/tasks";
-import { clientAt, getServerUrl } from "./connect";
-import { findServer } from "./find-server";
+import { clientAt } from "./connect";
 import { follow } from "./follow";
 import { canRedraw, EXIT, type Format, printJson, say } from "./output";
 import { dismissPrompt, type Given, type Request } from "./prompt";
+import { reachServer } from "./reach-server";
 import { report } from "./report";
 import { stopRequested } from "./signals";
 import { lineView, treeView } from "./view";
 
 export { ask } from "./prompt";
-
-const GUEST_POLL_MS = 500;
 
 export interface Errand extends Format {
   start(client: ButlerClient, interactive: boolean): Promise<Task>;
@@ -52,19 +49,14 @@ export async function visit(
     interrupt.abort();
     return undefined;
   });
-  const since = new Date().toISOString();
-  const found = await Promise.race([(mayStart ? findServer : getServerUrl)(signal), stopped]);
-  const own =
-    found || signal.aborted ? undefined : await (await import("./server-commands.js")).startPassingServer();
+  const server = await reachServer(mayStart, signal);
   try {
-    if (signal.aborted) return EXIT.interrupted;
-    if (found && mayStart) say(`Using the server at ${found}, with its own keys and settings.`);
-    const client = clientAt(found ?? own?.url);
-    const code = await work({ client, isPassing: own !== undefined, signal, stopped });
-    if (own && !signal.aborted) await Promise.race([outlastGuests(client, since), stopped]);
-    return code;
+    if (!server || signal.aborted) return EXIT.interrupted;
+    const { url, isPassing } = server;
+    if (mayStart && !isPassing) say(`Using the server at ${url}, with its own keys and settings.`);
+    return await work({ client: clientAt(url), isPassing, signal, stopped });
   } finally {
-    await own?.stop();
+    await server?.leave();
   }
 }
 
@@ -96,16 +88,3 @@ export async function seeThrough(
 /** Uses the running server, or starts one for the task. */
 export const attend = (errand: Errand): Promise<number> =>
   visit({ mayStart: true }, (here) => seeThrough(here, errand));
-
-/** Another command may have found this one's server, and must not lose it. */
-async function outlastGuests(client: ButlerClient, since: string): Promise<void> {
-  for (let hasSaid = false; ; hasSaid = true) {
-    const pages = await Promise.all(
-      (["queued", "running", "waiting"] as const).map((status) => client.listTasks(status)),
-    );
-    if (!pages.some(({ items }) => items.some(({ createdAt }) => createdAt >= since)))
-      return hasSaid ? sleep(GUEST_POLL_MS) : undefined;
-    if (!hasSaid) say("Another command is using this one's server. Waiting for its task; Ctrl-C stops both.");
-    await sleep(GUEST_POLL_MS);
-  }
-}

@@ -24,9 +24,12 @@ function launch(
   return startServer({ settings, env, log, say, errors, roles, forgetKeys });
 }
 
-/** For one command. It is no restart, and its end is no outage, so the watchdog stays out. */
+/**
+ * For one command. It is no restart, and its end is no outage, so the watchdog stays out.
+ * On a port of its own, it is found only by commands that share its home, which it waits for.
+ */
 export function startPassingServer(): Promise<RunningServer> {
-  return launch({ BUTLER_PORT: "0", BUTLER_LOG_LEVEL: "error", ...process.env }, { api: true, worker: true });
+  return launch({ BUTLER_LOG_LEVEL: "error", ...process.env, BUTLER_PORT: "0" }, { api: true, worker: true });
 }
 
 export interface StartOptions extends Format {

@@ -57,22 +57,31 @@ test("run exits with 1 and the cause when the task fails", async () => {
   expect(stderr).toContain("The task failed (bad_key)");
 });
 
-test("a run that started the server keeps it up for another run that joined", async () => {
+test("two runs that start at once share one server, which stays until both have ended", async () => {
   const answers = { first: gate(), second: gate() };
   const model = await startModel(({ request }) => ({
     text: `Re: ${request}`,
     hold: answers[request].opened,
   }));
   try {
-    const first = place.butler(["run", "first"], { OPENAI_BASE_URL: model.url });
-    await until(() => model.calls.length === 1);
-    const second = place.butler(["run", "second"]);
+    const [first, second] = ["first", "second"].map((name) => ({
+      name,
+      ...place.butler(["run", name], { OPENAI_BASE_URL: model.url }),
+    }));
     await until(() => model.calls.length === 2);
-    answers.first.open();
-    await until(() => first.output.stderr.includes("Another command"));
-    answers.second.open();
+    const [host, guest] = first!.output.stderr.includes("Using the server")
+      ? [second!, first!]
+      : [first!, second!];
+    // The guest is held up from before its task ends until the host would have left.
+    guest.child.kill("SIGSTOP");
+    answers[guest.name].open();
+    await until(() => model.calls.some(({ open }) => !open));
+    answers[host.name].open();
+    await until(() => host.output.stderr.includes("Another command")).finally(() =>
+      guest.child.kill("SIGCONT"),
+    );
 
-    expect(await Promise.all([first.exited, second.exited])).toMatchObject([
+    expect(await Promise.all([first!.exited, second!.exited])).toMatchObject([
       { code: 0, stdout: "Re: first\n" },
       { code: 0, stdout: "Re: second\n" },
     ]);
