@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { sumUsage } from "../db/usage";
 import { usage } from "../domain/tasks";
+import { usageRow } from "../domain/usage";
 import { USAGE_GROUPS } from "../domain/users";
 import type { ApiDeps } from "./deps";
 import { listOf, pageOf, type Route, route } from "./route";
@@ -22,11 +23,6 @@ const query = z.strictObject({
     .describe("Any of day, user, model and assistant, with commas."),
 });
 
-const row = z
-  .object({ day: z.string(), user: z.string(), model: z.string(), assistant: z.string() })
-  .partial()
-  .extend(usage.shape);
-
 export function usageRoutes({ db }: ApiDeps): Route[] {
   return [
     route(
@@ -35,7 +31,7 @@ export function usageRoutes({ db }: ApiDeps): Route[] {
         path: "/usage",
         summary: "Calls, tokens and cost: your own, or as an admin everyone's",
         query,
-        returns: pageOf(row).extend({ total: usage.optional() }),
+        returns: pageOf(usageRow).extend({ total: usage.optional() }),
       },
       async ({ user, query: { from = daysAgo(29), to = daysAgo(0), groupBy } }) => {
         const filter = { from, to, userId: user.role === "admin" ? undefined : user.id };

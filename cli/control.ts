@@ -2,6 +2,7 @@
 import type { ButlerClient } from "../client";
 import { ButlerError } from "../domain/errors";
 import type { TaskEvent } from "../domain/events";
+import type { Replayed } from "../domain/replays";
 import type { Audit, Task } from "../domain/tasks";
 import { preview } from "../domain/text";
 import { seeThrough, visit } from "./attend";
@@ -106,12 +107,6 @@ export interface ReplayOptions extends Format {
   errorCode?: string;
   since?: string;
   dryRun?: boolean;
-}
-
-interface Replayed {
-  replayed: { id: string }[];
-  skipped: { id: string; reason: string }[];
-  more: boolean;
 }
 
 export async function replay(

@@ -1,8 +1,10 @@
-import { ApiError, type ButlerClient } from "../client";
+import type { ButlerClient } from "../client";
 import { ButlerError } from "../domain/errors";
 import type { Provider, ProviderTest } from "../domain/providers";
 import type { Page } from "../domain/tasks";
 import { preview } from "../domain/text";
+import type { ToolCatalog } from "../domain/tool-catalog";
+import type { User } from "../domain/users";
 import { clientAt, getServerUrl } from "./connect";
 import { readSettings } from "./find-server";
 import { EXIT, type Format, paint, printJson } from "./output";
@@ -105,12 +107,7 @@ async function checkProviders(client: ButlerClient): Promise<Check[]> {
 }
 
 async function checkMcpServers(client: ButlerClient): Promise<Check[]> {
-  const tools = await attempt(() =>
-    client.request<{ servers: { name: string; ok: boolean; error: string | null }[] }>("GET", "/tools"),
-  );
-  if (tools instanceof ApiError && (tools.status === 403 || tools.status === 404))
-    return [skipped("MCP servers", tools.message)];
-  if (tools instanceof ButlerError) throw tools;
+  const tools = await client.request<ToolCatalog>("GET", "/tools");
   if (tools.servers.length === 0) return [skipped("MCP servers", "None is set up.")];
   return tools.servers.map((server) =>
     server.ok
@@ -145,7 +142,7 @@ async function* examine(): AsyncGenerator<Check> {
   yield* checkServices(unready);
   if (unready && unready.code !== "not_ready") return;
 
-  const me = await attempt(() => client.request<{ name: string; role: string }>("GET", "/users/me"));
+  const me = await attempt(() => client.request<User>("GET", "/users/me"));
   if (me instanceof ButlerError)
     return yield fault(
       "Access",

@@ -4,7 +4,7 @@ import type { BallotFile } from "../domain/council/rules";
 import type { Council, NewCouncil } from "../domain/council/schema";
 import { ButlerError } from "../domain/errors";
 import type { TaskEvent } from "../domain/events";
-import type { Answer, NewTask, Page, Task, TaskStatus } from "../domain/tasks";
+import type { Answer, NewTask, Task, TaskStatus } from "../domain/tasks";
 import type { FieldError } from "../domain/validation";
 
 export type { Answer, NewTask, Task, TaskEvent, TaskStatus };
@@ -60,10 +60,6 @@ export class ButlerClient {
     return this.request("GET", `${taskPath(id)}?wait=${wait}`);
   }
 
-  listTasks(status: TaskStatus): Promise<Page<Task>> {
-    return this.request("GET", `/tasks?status=${status}`);
-  }
-
   answer(id: string, answer: Answer): Promise<Task> {
     return this.request("POST", `${taskPath(id)}/answers`, answer);
   }
@@ -108,10 +104,7 @@ export class ButlerClient {
         onConnection?.(true);
         if (response.status === 204 || !response.body) return;
         lostAt = undefined;
-        for await (const { data } of response.body
-          .pipeThrough(new TextDecoderStream())
-          .pipeThrough(new EventSourceParserStream())) {
-          const event = JSON.parse(data) as TaskEvent;
+        for await (const event of readEvents(response.body)) {
           lastId = event.id;
           yield event;
         }
@@ -145,6 +138,7 @@ export class ButlerClient {
     const headers = new Headers(init.headers);
     if (this.apiKey) headers.set("authorization", `Bearer ${this.apiKey}`);
     const response = await fetch(`${this.url}${path}`, { ...init, headers }).catch((cause: unknown) => {
+      init.signal?.throwIfAborted();
       const detail = `No Butler answers at ${this.url || "this address"}. Start one with \`butler start\`.`;
       throw new ApiError({ status: 0, code: "no_server", detail }, { cause });
     });
@@ -156,6 +150,21 @@ export class ButlerClient {
       ...problem,
       status: response.status,
     });
+  }
+}
+
+/** With a reader, as Safari can't iterate over a stream. */
+async function* readEvents(body: NonNullable<Response["body"]>): AsyncGenerator<TaskEvent> {
+  const reader = body
+    .pipeThrough(new TextDecoderStream())
+    .pipeThrough(new EventSourceParserStream())
+    .getReader();
+  try {
+    for (let next = await reader.read(); !next.done; next = await reader.read())
+      yield JSON.parse(next.value.data) as TaskEvent;
+  } finally {
+    // A caller that leaves its loop early must not leave the connection open.
+    await reader.cancel().catch(() => {});
   }
 }
 

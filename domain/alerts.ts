@@ -46,6 +46,11 @@ export const alert = z
   .meta({ id: "Alert" });
 export type Alert = z.infer<typeof alert>;
 
+export const watchdogState = z.object({
+  layers: z.array(z.object({ layer: z.enum(["l1", "l2", "l3"]), lastRanAt: timestamp.nullable() })),
+});
+export type WatchdogState = z.infer<typeof watchdogState>;
+
 /** Something that a check sees now. The same kind and subject are the same alert. */
 export interface Finding {
   kind: AlertKind;

@@ -2,6 +2,7 @@ import { announce, resolveOthers } from "../../db/watchdog/alerts";
 import { recordPass } from "../../db/watchdog/processes";
 import { mainJob } from "../support/model";
 import { useButler } from "../support/server";
+import { until } from "../support/wait";
 import { expectAccessible, PHONE, screenshots, useConsole } from "./support";
 
 const butler = useButler();
@@ -59,6 +60,6 @@ ui.test("usage is drawn as a chart, and its table has the server's sums", async 
   expect(await bars.count()).toBe(4);
   await screenshots(page, "usage");
   await page.setViewportSize(PHONE);
-  await page.waitForFunction("document.querySelector('.recharts-wrapper').clientWidth < innerWidth");
+  await until(async () => (await page.locator(".recharts-wrapper").boundingBox())!.width < PHONE.width);
   await expectAccessible(page);
 });

@@ -1,5 +1,6 @@
+import { readFile } from "node:fs/promises";
 import type { Page } from "playwright-core";
-import { ask, delegate, hang, say } from "../support/model";
+import { ask, call, delegate, hang, say } from "../support/model";
 import { useButler } from "../support/server";
 import { gate, until } from "../support/wait";
 import { expectAccessible, PHONE, screenshots, useConsole } from "./support";
@@ -29,6 +30,8 @@ ui.test("an answer streams as Markdown, outlives a reload, and drops the text of
     ],
     research: [say("The library is free.")],
   });
+  // As in Safari.
+  await ui.page.addInitScript("delete ReadableStream.prototype[Symbol.asyncIterator]");
   const page = await ui.open();
   await box(page).waitFor();
   await screenshots(page, "welcome");
@@ -43,7 +46,16 @@ ui.test("an answer streams as Markdown, outlives a reload, and drops the text of
   expect(await page.locator(".markdown").allInnerTexts()).toEqual(["Book the library."]);
   expect(await box(page).inputValue()).toBe("Half a thought");
 
+  // A tab in the background gives up its connection, and catches up later.
+  const turn = (value: string) =>
+    page.evaluate(`Object.defineProperty(document, "visibilityState", { value: "${value}", configurable: true })
+      .dispatchEvent(new Event("visibilitychange"))`);
+  await Promise.all([
+    page.waitForEvent("requestfailed", (made) => made.url().endsWith("/events")),
+    turn("hidden"),
+  ]);
   finish.open();
+  await turn("visible");
   await page.getByText("4 model calls").waitFor();
   expect(await page.getByRole("cell").allInnerTexts()).toEqual(["Library", "60"]);
   await page.getByRole("navigation").getByRole("link", { name: "Plan a meetup" }).waitFor();
@@ -71,6 +83,35 @@ ui.test("Enter sends, but not with Shift or while an input method is composing",
 
   await page.getByText("1 model call").waitFor();
   expect(butler.model.calls.map(({ request }) => request)).toEqual(["一\n你好!"]);
+});
+
+ui.test("files are attached, a wrong one is refused by name, and what an agent writes is saved", async () => {
+  butler.model.play({
+    butler: [call("write_file", { name: "plan.md", content: "# 京都" }), say("It is in plan.md.")],
+  });
+  const file = (name: string, encoding: BufferEncoding = "utf8") => ({
+    name,
+    mimeType: "text/plain",
+    buffer: Buffer.from("a,b", encoding),
+  });
+  const page = await ui.open();
+  await page
+    .locator("input[type=file]")
+    .setInputFiles([file("old.csv", "utf16le"), file("預算.csv"), file("spare.txt")]);
+  await page.getByRole("alert").getByText("old.csv: The file is not UTF-8 text").waitFor();
+  await screenshots(page, "attachments");
+  await page.reload();
+  await page.getByRole("button", { name: "Remove spare.txt" }).press("Enter");
+  await send(page, "Plan from this");
+
+  const files = page.getByRole("group", { name: "Files of this session" }).getByRole("button");
+  const [saved] = await Promise.all([page.waitForEvent("download"), files.getByText("plan.md").click()]);
+  expect([saved.suggestedFilename(), await readFile(await saved.path(), "utf8")]).toEqual([
+    "plan.md",
+    "# 京都",
+  ]);
+  expect(await files.allInnerTexts()).toEqual(["plan.md", "預算.csv"]);
+  await screenshots(page, "files");
 });
 
 ui.test("what a model writes stays text", async () => {

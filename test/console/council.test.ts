@@ -100,7 +100,7 @@ ui.test(
     );
 
     await ui.open("/councils");
-    await page.getByRole("link", { name: "A leave policy" }).waitFor();
+    await page.getByRole("main").getByRole("link", { name: "A leave policy" }).waitFor();
     await screenshots(page, "councils");
   },
 );

@@ -1,3 +1,4 @@
+import { useDocumentVisibility } from "@mantine/hooks";
 import { onlineManager } from "@tanstack/react-query";
 import { useEffect, useRef, useState } from "react";
 import type { ApiError } from "../../client";
@@ -49,9 +50,11 @@ export function useTask(id: string): LiveTask {
   const [shown, setShown] = useState({ id, events: [] as TaskEvent[] });
   // Changes with each replay, after which there is more to follow.
   const epoch = task && `${task.runs.length} ${isActive(task)}`;
+  // A browser opens six connections to a host. Streams in six tabs would leave none for anything else.
+  const isSeen = useDocumentVisibility() === "visible";
 
   useEffect(() => {
-    if (!epoch) return;
+    if (!epoch || !isSeen) return;
     if (received.current.id !== id) received.current = { id, events: [] };
     const { events } = received.current;
     const stop = new AbortController();
@@ -83,7 +86,7 @@ export function useTask(id: string): LiveTask {
     }
     void follow();
     return () => stop.abort();
-  }, [id, epoch]);
+  }, [id, epoch, isSeen]);
 
   return { task, error, events: shown.id === id ? shown.events : NO_EVENTS };
 }

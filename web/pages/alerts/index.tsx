@@ -11,15 +11,12 @@ import {
 } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { Link } from "react-router";
-import type { Alert, AlertKind } from "../../../domain/alerts";
+import type { Alert, AlertKind, WatchdogState } from "../../../domain/alerts";
 import { Listing } from "../../components/listing";
 import { Page, Problem } from "../../components/page";
 import { useGet, useList } from "../../lib/api";
+import { formatTime } from "../../lib/format";
 import { optionsOf } from "../../lib/use-fields";
-
-interface Watchdog {
-  layers: { layer: "l1" | "l2" | "l3"; lastRanAt: string | null }[];
-}
 
 const POLL_MS = 10_000;
 const KINDS: Record<AlertKind, string> = {
@@ -38,14 +35,11 @@ const KINDS: Record<AlertKind, string> = {
   needs_answer: "Needs an answer",
   schedule_result: "Result of a schedule",
 };
-const LAYERS: Record<Watchdog["layers"][number]["layer"], [name: string, job: string]> = {
+const LAYERS: Record<WatchdogState["layers"][number]["layer"], [name: string, job: string]> = {
   l1: ["L1 · Heartbeat", "Services, unanswered messages and promises"],
   l2: ["L2 · Monitor", "Agents that are stuck or go in circles"],
   l3: ["L3 · Deep check", "Orphans, overflows, providers and errors"],
 };
-
-const when = (at: string): string =>
-  new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 export default function Alerts(): ReactNode {
   const [shown, setShown] = useState("Open");
@@ -83,7 +77,7 @@ export default function Alerts(): ReactNode {
 }
 
 function Layers(): ReactNode {
-  const { data, error } = useGet<Watchdog>("/watchdog", { refetchInterval: POLL_MS });
+  const { data, error } = useGet<WatchdogState>("/watchdog", { refetchInterval: POLL_MS });
   if (!data) return <Problem>{error?.message}</Problem>;
   return (
     <SimpleGrid cols={{ base: 1, sm: 3 }} spacing="xs">
@@ -96,7 +90,11 @@ function Layers(): ReactNode {
             {LAYERS[layer][1]}
           </Text>
           <Text size="sm" mt={6}>
-            {lastRanAt ? <time dateTime={lastRanAt}>Last ran {when(lastRanAt)}</time> : "Has not run yet"}
+            {lastRanAt ? (
+              <time dateTime={lastRanAt}>Last ran {formatTime(lastRanAt)}</time>
+            ) : (
+              "Has not run yet"
+            )}
           </Text>
         </Paper>
       ))}
@@ -111,7 +109,7 @@ function AlertCard({ alert }: { alert: Alert }): ReactNode {
     "Last step": diagnostics.lastStep,
     "Active agents": diagnostics.activeAgents?.join(", "),
     "Restarts since it began": diagnostics.restarts,
-    Resolved: resolvedAt && when(resolvedAt),
+    Resolved: resolvedAt && formatTime(resolvedAt),
   }).filter(([, value]) => value);
   return (
     <Paper component="article" aria-label={KINDS[kind]} withBorder p="sm">
@@ -120,7 +118,7 @@ function AlertCard({ alert }: { alert: Alert }): ReactNode {
           <Text fw={600}>{KINDS[kind]}</Text>
           <Badge color={resolvedAt ? "green" : "red"}>{resolvedAt ? "resolved" : "open"}</Badge>
           <Text size="xs" c="dimmed" ml="auto">
-            {when(createdAt)}
+            {formatTime(createdAt)}
           </Text>
         </Group>
         <Text size="sm" className="verbatim">

@@ -3,10 +3,10 @@ import { IconArrowUp, IconPaperclip } from "@tabler/icons-react";
 import { useMutation } from "@tanstack/react-query";
 import { type FormEvent, type ReactNode, useRef } from "react";
 import { useNavigate } from "react-router";
+import type { StoredFile } from "../../../domain/files";
 import { client, queries } from "../../lib/api";
 import { submitOnEnter } from "../../lib/keys";
 import { useDraft } from "../../lib/use-draft";
-import type { StoredFile } from "./stored-file";
 
 interface Draft {
   input: string;
@@ -16,6 +16,12 @@ interface Draft {
 }
 
 const EMPTY: Draft = { input: "", files: [] };
+
+async function store(file: File): Promise<StoredFile> {
+  const body = new FormData();
+  body.set("file", file);
+  return (await (await client.fetch("/files", { method: "POST", body })).json()) as StoredFile;
+}
 
 export function Composer({ sessionId }: { sessionId?: string }): ReactNode {
   const navigate = useNavigate();
@@ -31,13 +37,14 @@ export function Composer({ sessionId }: { sessionId?: string }): ReactNode {
 
   const upload = useMutation({
     async mutationFn(chosen: File[]) {
+      const refusals: string[] = [];
       for (const file of chosen) {
-        const body = new FormData();
-        body.set("file", file);
-        const response = await client.fetch("/files", { method: "POST", body });
-        const { id, name } = (await response.json()) as StoredFile;
-        edit(({ files }) => ({ files: [...files, { id, name }] }));
+        await store(file).then(
+          ({ id, name }) => edit(({ files }) => ({ files: [...files, { id, name }] })),
+          ({ message }: Error) => refusals.push(`${file.name}: ${message}`),
+        );
       }
+      if (refusals.length > 0) throw new Error(refusals.join("\n"));
     },
     onMutate: (): void => send.reset(),
     onSettled: () => resetPicker.current?.(),

@@ -3,10 +3,11 @@ import { useDocumentTitle } from "@mantine/hooks";
 import { IconDownload } from "@tabler/icons-react";
 import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import type { StoredFile } from "../../../domain/files";
 import type { Page, Session, SessionMessage, Task } from "../../../domain/tasks";
 import { Pending, Problem } from "../../components/page";
-import { client, useGet } from "../../lib/api";
-import type { StoredFile } from "./stored-file";
+import { useGet } from "../../lib/api";
+import { download } from "../../lib/download";
 import { LiveTurn, Turn } from "./turn";
 
 /** A schedule, or another client, may add to the session. */
@@ -61,17 +62,9 @@ function followEnd(element: HTMLElement | null): () => void {
   return () => observer.disconnect();
 }
 
-/** Through the client, as a plain link could not carry the API key. */
-async function save({ id, name }: StoredFile): Promise<void> {
-  const content = await (await client.fetch(`/files/${id}/content`)).arrayBuffer();
-  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  URL.revokeObjectURL(href);
-}
-
 function Files({ sessionId }: { sessionId: string }): ReactNode {
   const files = useGet<Page<StoredFile>>(`/files?sessionId=${sessionId}`).data?.items;
-  const download = useMutation({ mutationFn: save });
+  const save = useMutation({ mutationFn: download });
   if (!files?.length) return null;
   return (
     <Group gap="xs" role="group" aria-label="Files of this session">
@@ -82,12 +75,12 @@ function Files({ sessionId }: { sessionId: string }): ReactNode {
           maw="100%"
           variant="default"
           leftSection={<IconDownload size={14} />}
-          onClick={() => download.mutate(file)}
+          onClick={() => save.mutate({ path: `/files/${file.id}/content`, name: file.name })}
         >
           {file.name}
         </Button>
       ))}
-      <Problem>{download.error?.message}</Problem>
+      <Problem>{save.error?.message}</Problem>
     </Group>
   );
 }

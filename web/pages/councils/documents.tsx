@@ -6,16 +6,9 @@ import type { Council } from "../../../domain/council/schema";
 import { Markdown } from "../../components/markdown";
 import { Pending, Problem } from "../../components/page";
 import { client } from "../../lib/api";
+import { download } from "../../lib/download";
 
-const KEEP_FILE_MS = 60_000;
 const DELIVERABLES = new Set(["deliverable.md", "SRS.md"]);
-
-/** Fetched first, since a plain link could not carry the API key. */
-async function download({ path, name }: { path: string; name: string }): Promise<void> {
-  const href = URL.createObjectURL(await (await client.fetch(path)).blob());
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), KEEP_FILE_MS);
-}
 
 export function Documents({ council: { id, documents } }: { council: Council }): ReactNode {
   const [name, setName] = useState(documents.find((each) => DELIVERABLES.has(each)) ?? documents[0] ?? "");

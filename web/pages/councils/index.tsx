@@ -18,8 +18,9 @@ import type { Task } from "../../../domain/tasks";
 import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { Page } from "../../components/page";
-import { StatusBadge } from "./status";
+import { Status } from "../../components/status";
 import { useList, useSend } from "../../lib/api";
+import { formatTime } from "../../lib/format";
 import { given, optionsOf, useFields } from "../../lib/use-fields";
 import { STAKES } from "./labels";
 import { Meeting } from "./meeting";
@@ -62,9 +63,9 @@ function CouncilList(): ReactNode {
               >
                 {input}
               </Anchor>
-              <StatusBadge status={status} />
+              <Status status={status} />
               <Text size="xs" c="dimmed">
-                {new Date(createdAt).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}
+                {formatTime(createdAt)}
               </Text>
             </Group>
           </Paper>

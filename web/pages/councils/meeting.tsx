@@ -11,15 +11,14 @@ import {
   Text,
   Title,
 } from "@mantine/core";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { Link } from "react-router";
 import type { Council } from "../../../domain/council/schema";
-import type { Task } from "../../../domain/tasks";
-import { FormDialog } from "../../components/form";
-import { Page, Pending, Problem } from "../../components/page";
-import { StatusBadge } from "./status";
-import { useGet, useSend } from "../../lib/api";
-import { isActive, isReplayable, useTask } from "../../lib/use-task";
+import { Page, Pending } from "../../components/page";
+import { Status } from "../../components/status";
+import { TaskActions, TaskFailure } from "../../components/task-actions";
+import { useGet } from "../../lib/api";
+import { useTask } from "../../lib/use-task";
 import { Debate } from "./debate";
 import { Documents } from "./documents";
 import { CouncilRequest } from "./requests";
@@ -47,11 +46,18 @@ export function Meeting({ id }: { id: string }): ReactNode {
   return (
     <Page
       title={council.direction?.topic ?? task.input}
-      description={<StatusBadge status={task.status} />}
-      actions={<Actions task={task} />}
+      description={<Status status={task.status} />}
+      actions={
+        <>
+          <TaskActions task={task} />
+          <Button component={Link} to={`/tasks/${task.id}`} variant="default">
+            Agents and steps
+          </Button>
+        </>
+      }
     >
       <Phases phase={council.phase} isWorking={task.status === "running" || task.status === "queued"} />
-      <Problem>{task.error?.message}</Problem>
+      <TaskFailure task={task} />
       {task.pending.map((request) => (
         <CouncilRequest key={request.id} council={council} request={request} />
       ))}
@@ -99,43 +105,6 @@ function Part({ title, children }: { title: string; children: ReactNode }): Reac
       </Title>
       {children}
     </Stack>
-  );
-}
-
-function Actions({ task }: { task: Task }): ReactNode {
-  const [isAsking, setAsking] = useState(false);
-  const cancel = useSend<object, Task>("POST", `/tasks/${task.id}/cancel`);
-  const replay = useSend<object, Task>("POST", `/tasks/${task.id}/replay`);
-  const close = (): void => setAsking(false);
-  return (
-    <>
-      <Button component={Link} to={`/tasks/${task.id}`} variant="default">
-        Agents and steps
-      </Button>
-      {isActive(task) && (
-        <Button variant="default" onClick={() => setAsking(true)}>
-          Stop
-        </Button>
-      )}
-      {isReplayable(task) && (
-        <Button loading={replay.isPending} onClick={() => replay.mutate({})}>
-          Replay
-        </Button>
-      )}
-      <Problem>{replay.formError}</Problem>
-      {isAsking && (
-        <FormDialog
-          title="Stop this council?"
-          submit="Stop"
-          color="red"
-          send={cancel}
-          onSubmit={() => cancel.mutate({}, { onSuccess: close })}
-          onClose={close}
-        >
-          <Text size="sm">What has been said is kept.</Text>
-        </FormDialog>
-      )}
-    </>
   );
 }
 

@@ -4,6 +4,7 @@ import type { ApiKey, User } from "../../../domain/users";
 import { Dialog } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { useList, useSend } from "../../lib/api";
+import { formatTime } from "../../lib/format";
 import { DeleteButton, Row } from "./parts";
 
 export function NewKey({ value }: { value: string }): ReactNode {
@@ -36,7 +37,7 @@ export function Keys({ user, onClose }: { user: User; onClose: () => void }): Re
               key={id}
               name={`Key ${id.slice(0, 8)}`}
               badges={revokedAt && <Badge variant="default">revoked</Badge>}
-              detail={`Made ${new Date(createdAt).toLocaleString()}`}
+              detail={`Made ${formatTime(createdAt)}`}
               actions={
                 !revokedAt && (
                   <DeleteButton

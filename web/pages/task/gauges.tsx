@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import type { Brake } from "../../../domain/limits";
 import type { ToolCall } from "../../../domain/model";
 import type { Audit, Page, Task } from "../../../domain/tasks";
+import type { UsageRow } from "../../../domain/usage";
 import { useGet, useMe } from "../../lib/api";
 import { formatCost, formatCount, formatSpan } from "../../lib/format";
 import { keyOf, type ShownStep } from "./journal";
@@ -63,7 +64,7 @@ function read(
 export function Gauges(props: Props): ReactNode {
   const name = useMe().data?.name;
   const day = new Date().toISOString().slice(0, 10);
-  const rows = useGet<Page<Task["usage"] & { user: string }>>(`/usage?groupBy=user&from=${day}&to=${day}`, {
+  const rows = useGet<Page<UsageRow>>(`/usage?groupBy=user&from=${day}&to=${day}`, {
     refetchInterval: 5000,
   }).data?.items;
   const today = rows && (rows.find(({ user }) => user === name) ?? { costUsd: 0, modelCalls: 0 });

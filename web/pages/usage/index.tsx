@@ -1,11 +1,12 @@
 import { Group, NativeSelect, Paper, SimpleGrid, Table, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
+import type { UsageRow } from "../../../domain/usage";
 import { Empty } from "../../components/listing";
 import { Page, Pending } from "../../components/page";
 import { useGet, useMe } from "../../lib/api";
 import { optionsOf } from "../../lib/use-fields";
 import { UsageChart } from "./chart";
-import { type Grouping, lastDays, type Measure, MEASURES, type UsageRow } from "./measures";
+import { type Grouping, lastDays, type Measure, MEASURES } from "./measures";
 
 const PERIODS = { 7: "Last 7 days", 30: "Last 30 days", 90: "Last 90 days" };
 const GROUPS: Record<Grouping, string> = { model: "Model", assistant: "Assistant", user: "User", day: "Day" };

@@ -3,7 +3,6 @@ import type { USAGE_GROUPS } from "../../../domain/users";
 
 export type Grouping = (typeof USAGE_GROUPS)[number];
 export type Measure = keyof Task["usage"];
-export type UsageRow = Partial<Record<Grouping, string>> & Task["usage"];
 
 const DAY_MS = 86_400_000;
 const count = (value: number): string => value.toLocaleString();

@@ -1,0 +1,8 @@
+import { z } from "zod";
+import { usage } from "./tasks";
+
+export const usageRow = z
+  .object({ day: z.string(), user: z.string(), model: z.string(), assistant: z.string() })
+  .partial()
+  .extend(usage.shape);
+export type UsageRow = z.infer<typeof usageRow>;

@@ -1,4 +1,0 @@
-export interface StoredFile {
-  id: string;
-  name: string;
-}
