@@ -2,7 +2,7 @@ import type { Alert } from "../domain/alerts";
 import type { Page, Task } from "../domain/tasks";
 import { preview } from "../domain/text";
 import { connect, withQuery } from "./connect";
-import { type Format, localTime, paint, printJson, say, STATUS_COLOUR } from "./output";
+import { dollars, type Format, localTime, paint, printJson, say, STATUS_COLOUR } from "./output";
 
 interface Paging extends Format {
   limit?: string;
@@ -37,7 +37,7 @@ export const listTasks = ({ session, ...options }: TasksOptions): Promise<void> 
       id,
       paint(STATUS_COLOUR[status], status.padEnd(9)),
       localTime(createdAt),
-      `$${usage.costUsd.toFixed(4)}`,
+      dollars(usage.costUsd).padStart(8),
       preview(input, 50),
     ].join("  "),
   );

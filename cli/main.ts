@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { Command } from "commander";
+import { Command, CommanderError } from "commander";
 import { ButlerError } from "../domain/errors";
 import { declareCouncilCommands } from "./declare/council";
 import { declareDatabaseCommands } from "./declare/database";
@@ -17,10 +17,14 @@ BUTLER_URL and BUTLER_API_KEY reach a remote server. NO_COLOR turns colour off.
 Exit codes: 0 completed, 1 failed or error, 2 waiting, 3 cancelled,
 130 interrupted.`;
 
+const { version } = require("durable-butler/package.json") as { version: string };
+
 let format: Format = {};
 
 const program = new Command("butler")
   .description("Teams of AI agents that cannot run away, cannot die silently, and can be replayed.")
+  .version(version)
+  .exitOverride()
   .showHelpAfterError("Try butler --help.")
   .addHelpText("after", FOOTER)
   .hook("preAction", (_program, command) => void (format = command.optsWithGlobals()));
@@ -44,7 +48,12 @@ function exit(): void {
 }
 
 function fail(error: unknown): void {
-  if (error instanceof ButlerError) {
+  process.exitCode = error instanceof CommanderError ? error.exitCode : EXIT.failed;
+  if (error instanceof CommanderError) {
+    // It has had its say on stderr, and stopped before it had read all the options.
+    if (error.exitCode !== 0 && process.argv.includes("--json"))
+      printJson({ error: { code: "invalid_request", message: error.message.replace(/^error: /, "") } });
+  } else if (error instanceof ButlerError) {
     say(
       error.code === "unauthorized"
         ? `${error.message} Commands send the key in BUTLER_API_KEY.`
@@ -52,7 +61,6 @@ function fail(error: unknown): void {
     );
     if (format.json) printJson({ error: { code: error.code, message: error.message } });
   } else console.error(error);
-  process.exitCode = EXIT.failed;
   exit();
 }
 

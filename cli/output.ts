@@ -44,3 +44,6 @@ export function printJson(value: unknown): void {
 /** In the reader's time zone, to the minute. */
 export const localTime = (time: string): string =>
   new Date(time).toLocaleString("sv-SE", { dateStyle: "short", timeStyle: "short" });
+
+/** A cheap call must not read as free. */
+export const dollars = (usd: number): string => (usd > 0 && usd < 0.0001 ? "<$0.0001" : `$${usd.toFixed(4)}`);

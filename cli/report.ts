@@ -1,9 +1,9 @@
 import type { Task } from "../domain/tasks";
-import { EXIT, type Format, print, printJson, say } from "./output";
+import { dollars, EXIT, type Format, print, printJson, say } from "./output";
 
 export function describeUsage({ usage }: Task): string {
   const calls = `${usage.modelCalls} model call${usage.modelCalls === 1 ? "" : "s"}`;
-  return `${calls}, ${usage.inputTokens + usage.outputTokens} tokens, $${usage.costUsd.toFixed(4)}`;
+  return `${calls}, ${usage.inputTokens + usage.outputTokens} tokens, ${dollars(usage.costUsd)}`;
 }
 
 /** What keeps the task from having an answer, and what to do about it. */

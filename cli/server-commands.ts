@@ -49,7 +49,7 @@ export async function start({ forgetKeys, json }: StartOptions, only?: "api" | "
     print(
       [
         `${only ? { api: "Butler's API", worker: "Butler's worker" }[only] : "Butler"} is ready. Ctrl-C stops it.`,
-        url && `  API              ${url}`,
+        url && `  Console and API  ${url}`,
         temporalUiUrl
           ? `  Temporal Web UI  ${temporalUiUrl}`
           : `  Temporal         ${target.connection.address}`,
@@ -65,7 +65,8 @@ export async function start({ forgetKeys, json }: StartOptions, only?: "api" | "
 }
 
 function describeModel(model: string | null): string {
-  if (model === DEMO_MODEL) return "demo (set ANTHROPIC_API_KEY or OPENAI_API_KEY for real answers)";
+  if (model === DEMO_MODEL)
+    return "demo (for real answers, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add a provider in the console)";
   return model ?? "none: give a provider a model, or add a route";
 }
 

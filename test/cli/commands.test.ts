@@ -1,6 +1,7 @@
 import { createKey } from "../../db/users";
 import { readVerdict } from "../../cli/prompt";
 import { AgentTree } from "../../cli/tree";
+import { version } from "../../package.json";
 import { ask, badKey, hang, mainJob, say } from "../support/model";
 import { createPlace } from "../support/process";
 import { useButler } from "../support/server";
@@ -121,6 +122,15 @@ test("bad input, or no server, gets one clear line", async () => {
       /^butler worker needs TEMPORAL_ADDRESS\..*\n$/,
     ].map(refused),
   );
+});
+
+test("--version is the package's, and with --json a wrong option is an error in JSON", async () => {
+  const [shown, wrong] = await Promise.all([cli(["--version"]), cli(["tasks", "--odd", "--json"])]);
+  expect(shown).toEqual({ code: 0, stdout: `${version}\n`, stderr: "" });
+  expect([wrong.code, JSON.parse(wrong.stdout)]).toEqual([
+    1,
+    { error: { code: "invalid_request", message: "unknown option '--odd'" } },
+  ]);
 });
 
 test("doctor asks for a key, and skips what a member may not do", async () => {
