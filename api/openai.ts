@@ -32,14 +32,14 @@ function checkModel(name: unknown): (typeof CHAT_MODELS)[number] {
   return model;
 }
 
-function start(
+async function start(
   deps: ApiDeps,
   user: User,
   request: ChatRequest,
   idempotencyKey: string | undefined,
 ): Promise<string> {
   const { input, earlier, outputSchema } = toConversation(request);
-  if (input.trim() === "")
+  if (!request.messages.findLast(({ role }) => role === "user")?.content.trim())
     throw new InvalidRequest([{ field: "messages", message: "the last message is empty" }]);
   if (checkModel(request.model) === "butler") {
     return startTask(
@@ -58,6 +58,23 @@ function start(
     ...(earlier.length > 0 ? ["Said before:", ...earlier.map(({ role, text }) => `${role}: ${text}`)] : []),
   ].join("\n\n");
   return startCouncil(deps, user, check(newCouncil, { topic, interactive: false }), idempotencyKey);
+}
+
+/** A task's fields, by the names under which the client sent them. */
+const PARAMS: Record<string, string> = {
+  input: "messages",
+  topic: "messages",
+  outputSchema: "response_format",
+};
+
+function renameFields(error: unknown): never {
+  if (!(error instanceof InvalidRequest)) throw error;
+  throw new InvalidRequest(
+    error.errors.map(({ field, message }) => ({
+      field: PARAMS[field.split(".")[0] ?? ""] ?? field,
+      message,
+    })),
+  );
 }
 
 function usageOf({ usage }: Task): object {
@@ -128,7 +145,7 @@ export function openAiRoutes(deps: ApiDeps): Route[] {
         contentType: "application/json",
       },
       async ({ user, body, headers, response, signal }) => {
-        const taskId = await start(deps, user, body, headers["idempotency-key"]);
+        const taskId = await start(deps, user, body, headers["idempotency-key"]).catch(renameFields);
         // OpenAI's clients repeat a request that failed, which would pay for the task again.
         response.set({ "x-butler-task": taskId, "x-should-retry": "false" });
         const head = { id: `chatcmpl-${taskId}`, created: Math.floor(Date.now() / 1000), model: body.model };

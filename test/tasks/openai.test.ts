@@ -93,6 +93,16 @@ test.each([
     400,
     "messages.0.content",
   ],
+  [
+    { messages: ["system", "user"].map((role) => ({ role, content: role === "user" ? " " : "Be brief." })) },
+    400,
+    "messages",
+  ],
+  [
+    { response_format: { type: "json_schema", json_schema: { schema: { type: "odd" } } } },
+    400,
+    "response_format",
+  ],
   [{ model: "gpt-4" }, 404, null],
 ])("%j is refused with %d", async (more, status, param) => {
   await expect(create(more)).rejects.toMatchObject({ status, param, type: "invalid_request_error" });
