@@ -119,13 +119,15 @@ ui.test(
     await press("Copy research");
     expect(await page.getByLabel("Edit research").or(field("Available to")).count()).toBe(0);
     await field("Name").fill("legal");
+    await field("May use every tool that it is allowed").uncheck();
+    await field("Add a tool").selectOption("calculate");
     await screenshots(page, "assistant-form");
     await submit("Save");
     await row("legal").waitFor();
     expect(await api.get("/assistants/legal")).toMatchObject({
       style: "divergent",
       source: "user",
-      tools: null,
+      tools: ["calculate"],
     });
     await screenshots(page, "assistants");
 

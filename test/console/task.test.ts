@@ -121,4 +121,14 @@ ui.test("of 1,000 steps, only those in view are drawn", async () => {
   await journal.press("End");
   await journal.getByText("tool_1000").waitFor();
   expect(await journal.getByRole("listitem").count()).toBeLessThan(40);
+
+  // Another page starts at its top.
+  await page.setViewportSize({ width: 1280, height: 300 });
+  await page.getByRole("link", { name: "Tasks", exact: true }).click();
+  await page.getByRole("table").waitFor();
+  await page.goBack();
+  await page.getByRole("region", { name: "Answer" }).scrollIntoViewIfNeeded();
+  await page.getByRole("link", { name: "Tasks", exact: true }).click();
+  await page.getByRole("table").waitFor();
+  expect(await page.evaluate("scrollY")).toBe(0);
 });

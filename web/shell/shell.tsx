@@ -22,13 +22,15 @@ import {
   IconSun,
   IconUsersGroup,
 } from "@tabler/icons-react";
-import { type ReactNode, useEffect, useRef } from "react";
+import { type ReactNode, useEffect, useLayoutEffect, useRef } from "react";
 import { Link, useLocation } from "react-router";
 import type { Session } from "../../domain/tasks";
 import type { User } from "../../domain/users";
 import icon from "../icon.svg";
 import { changeKey, storedKey, useList } from "../lib/api";
 
+/** A schedule, or another client, may start a session. */
+const POLL_MS = 10_000;
 const PLACES = [
   { to: "/", label: "New chat", Icon: IconMessagePlus },
   { to: "/tasks", label: "Tasks", Icon: IconListCheck },
@@ -42,8 +44,11 @@ export function Shell({ user, children }: { user: User; children: ReactNode }): 
   const [isOpen, { toggle, close }] = useDisclosure();
   const isWide = useMediaQuery("(min-width: 48em)", true, { getInitialValueInEffect: false });
   const main = useRef<HTMLElement>(null);
-  const { key } = useLocation();
+  const { key, pathname } = useLocation();
   useEffect(close, [key, close]);
+  useLayoutEffect(() => {
+    scrollTo(0, 0);
+  }, [pathname]);
 
   return (
     <AppShell
@@ -113,7 +118,7 @@ function Place({ to, label, icon }: { to: string; label: string; icon?: ReactNod
 }
 
 function Sessions(): ReactNode {
-  const { items, loadMore } = useList<Session>("/sessions");
+  const { items, loadMore } = useList<Session>("/sessions", POLL_MS);
   if (!items?.length) return null;
   return (
     <>

@@ -83,6 +83,7 @@ export function Composer({ sessionId }: { sessionId?: string }): ReactNode {
             {draft.files.map(({ id, name }) => (
               <Pill
                 key={id}
+                bg="var(--mantine-color-indigo-light)"
                 withRemoveButton
                 removeButtonProps={{ "aria-label": `Remove ${name}`, "aria-hidden": false, tabIndex: 0 }}
                 onRemove={() => edit(({ files }) => ({ files: files.filter((file) => file.id !== id) }))}

@@ -25,8 +25,8 @@ export default function ChatPage(): ReactNode {
 function Welcome(): ReactNode {
   useDocumentTitle("Butler");
   return (
-    <Stack flex={1} justify="center" align="center" ta="center" gap="xs">
-      <Title order={1} size="h2">
+    <Stack flex={1} justify="center" align="center" ta="center" gap="xs" style={{ textWrap: "balance" }}>
+      <Title order={1} size="h2" textWrap="balance">
         What shall we work on?
       </Title>
       <Text c="dimmed" maw={440}>

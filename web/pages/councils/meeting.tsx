@@ -71,6 +71,11 @@ export function Meeting({ id }: { id: string }): ReactNode {
           <Documents council={council} />
         </Part>
       )}
+      {council.items.length > 0 && (
+        <Part title="Debate">
+          <Debate council={council} />
+        </Part>
+      )}
       {council.direction && !isAsked("direction") && (
         <Part title="Direction">
           <Paper withBorder p="sm">
@@ -86,11 +91,6 @@ export function Meeting({ id }: { id: string }): ReactNode {
       {council.seats.length > 0 && !isAsked("panel") && (
         <Part title="Panel">
           <Seats seats={council.seats} />
-        </Part>
-      )}
-      {council.items.length > 0 && (
-        <Part title="Debate">
-          <Debate council={council} />
         </Part>
       )}
     </Page>
@@ -123,7 +123,12 @@ function Phases({ phase, isWorking }: { phase: Council["phase"]; isWorking: bool
         style={{ listStyle: "none" }}
       >
         {phases.map(([name], index) => (
-          <Box component="li" key={name} flex={1} aria-current={index === current ? "step" : undefined}>
+          <Box
+            component="li"
+            key={name}
+            flex={{ base: "1 1 auto", sm: 1 }}
+            aria-current={index === current ? "step" : undefined}
+          >
             <Progress
               aria-hidden
               value={index < current ? 100 : index === current ? 40 : 0}

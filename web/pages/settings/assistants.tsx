@@ -1,12 +1,13 @@
-import { ActionIcon, Badge, Checkbox, NativeSelect, Textarea, TextInput } from "@mantine/core";
+import { ActionIcon, Badge, Checkbox, NativeSelect, Text, Textarea, TextInput } from "@mantine/core";
 import { IconCopy } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import type { z } from "zod";
 import type { AssistantChange, newAssistant } from "../../../domain/assistant-schema";
 import type { Assistant, Tier } from "../../../domain/assistants";
+import type { ToolCatalog } from "../../../domain/tool-catalog";
 import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
-import { useList, useSend } from "../../lib/api";
+import { useGet, useList, useSend } from "../../lib/api";
 import { optionsOf, useFields } from "../../lib/use-fields";
 import { DeleteButton, EditButton, linesOf, Row, SCOPES, Section, TIERS, useIsAdmin } from "./parts";
 
@@ -70,7 +71,14 @@ export function Assistants(): ReactNode {
             key={assistant.name}
             name={assistant.name}
             badges={<Badge variant="default">{SOURCES[assistant.source]}</Badge>}
-            detail={`${assistant.description} · ${assistant.style} · ${assistant.model ?? `${assistant.tier} tier`}`}
+            detail={
+              <>
+                {assistant.description}
+                <Text size="xs">
+                  {assistant.style} · {assistant.model ?? `${assistant.tier} tier`}
+                </Text>
+              </>
+            }
             actions={assistant.name !== "butler" && actionsOf(assistant)}
           />
         )}
@@ -92,7 +100,7 @@ function AssistantForm({
     edited ? `/assistants/${edited.name}` : "/assistants",
   );
   const [hasAllTools, setAllTools] = useState(!base?.tools);
-  const { values, bind } = useFields(
+  const { values, set, bind } = useFields(
     {
       name: "",
       description: base?.description ?? "",
@@ -105,11 +113,14 @@ function AssistantForm({
     },
     send,
   );
+  const tools = linesOf(values.tools);
+  const catalog = useGet<ToolCatalog>("/tools").data?.items ?? [];
+  const unlisted = catalog.map(({ name }) => name).filter((name) => !tools.includes(name));
   const change: AssistantChange = {
     description: values.description,
     style: values.style as Assistant["style"],
     prompt: values.prompt,
-    tools: hasAllTools ? null : linesOf(values.tools),
+    tools: hasAllTools ? null : tools,
     ...(values.tier ? { tier: values.tier as Tier } : { model: values.model.trim() }),
   };
   const body = edited
@@ -148,7 +159,17 @@ function AssistantForm({
         checked={hasAllTools}
         onChange={(event) => setAllTools(event.target.checked)}
       />
-      {!hasAllTools && <Textarea label="Tools" description="One name a line." {...bind("tools")} />}
+      {!hasAllTools && (
+        <>
+          <Textarea label="Tools" description="One name a line." autosize minRows={2} {...bind("tools")} />
+          <NativeSelect
+            aria-label="Add a tool"
+            value=""
+            data={[{ value: "", label: "Add a tool…" }, ...unlisted]}
+            onChange={({ target: { value } }) => set({ tools: [...tools, value].join("\n") })}
+          />
+        </>
+      )}
       {isAdmin && !edited && (
         <NativeSelect label="Available to" data={optionsOf(SCOPES)} {...bind("scope")} />
       )}

@@ -48,7 +48,7 @@ export function UsageChart({ rows, days, measure, group, ranked }: Props): React
         series={series}
         valueFormatter={format}
         tickLine="none"
-        xAxisProps={{ minTickGap: 24 }}
+        xAxisProps={{ minTickGap: 24, interval: "equidistantPreserveEnd" }}
         yAxisProps={{ width: "auto", allowDecimals: measure === "costUsd" }}
         barChartProps={{ title: `${label} by day` }}
       />

@@ -7,8 +7,10 @@ export type Measure = keyof Task["usage"];
 const DAY_MS = 86_400_000;
 const count = (value: number): string => value.toLocaleString();
 /** A few cheap calls cost less than a cent, which must not read as nothing. */
-const dollars = (value: number): string =>
-  `$${value.toLocaleString([], { minimumFractionDigits: 2, maximumFractionDigits: value < 0.1 ? 5 : 2 })}`;
+function dollars(value: number): string {
+  const digits = value > 0 && value < 0.1 ? 5 : 2;
+  return `$${value.toLocaleString([], { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
+}
 
 export const MEASURES: Record<Measure, { label: string; format: (value: number) => string }> = {
   costUsd: { label: "Cost", format: dollars },
