@@ -5,18 +5,11 @@ import { ButlerError } from "../domain/errors";
 import { extensionOf, file, fileName, MEDIA_TYPES, PDF } from "../domain/files";
 import { id } from "../domain/tasks";
 import { preview } from "../domain/text";
-import { fieldErrors } from "../domain/validation";
 import type { ApiDeps } from "./deps";
 import { createPdfReader } from "./pdf-text";
-import { InvalidRequest, notFound, parseId } from "./problems";
-import { pageOf, pageQuery, type Route, route } from "./route";
+import { notFound, parseId } from "./problems";
+import { check, pageOf, pageQuery, type Route, route } from "./route";
 import { readUpload } from "./upload";
-
-function checkName(name: string | undefined): string {
-  const parsed = z.object({ name: fileName }).safeParse({ name });
-  if (!parsed.success) throw new InvalidRequest(fieldErrors(parsed.error));
-  return parsed.data.name;
-}
 
 /** The name decides, as clients declare whatever they like: Windows calls a CSV file an Excel sheet. */
 function getMediaType(name: string, declared = ""): string {
@@ -61,7 +54,7 @@ export function fileRoutes({ db }: ApiDeps): Route[] {
       },
       async ({ user, query, response, signal }) => {
         const { content, ...upload } = await readUpload(response.req);
-        const name = checkName(query.name ?? upload.name);
+        const { name } = check(z.object({ name: fileName }), { name: query.name ?? upload.name });
         const mediaType = getMediaType(name, upload.declaredType);
         if (mediaType !== PDF) requireText(content);
         const extracted = mediaType === PDF ? Buffer.from(await readPdf(content, signal)) : undefined;

@@ -3,7 +3,7 @@ import { acceptTask } from "../db/accept";
 import { CANCELLED, closeRun } from "../db/endings";
 import { readEvents } from "../db/events";
 import { getWatchdogUser } from "../db/users";
-import type { ProviderTest } from "../domain/providers";
+import type { Provider, ProviderTest } from "../domain/providers";
 import { PROBE } from "../domain/roster";
 import { hasEnded } from "../domain/tasks";
 import type { Failure } from "../domain/workflow";
@@ -24,7 +24,19 @@ function blame({ code, message }: Failure): Omit<ProviderTest, "model"> {
   return { ok: false, problem: PROBLEM_OF[code] ?? "other", code, message };
 }
 
-export async function testModel(deps: ApiDeps, model: string, signal: AbortSignal): Promise<ProviderTest> {
+export async function testModel(
+  deps: ApiDeps,
+  { kind }: Provider,
+  model: string,
+  signal: AbortSignal,
+): Promise<ProviderTest> {
+  const result = await probe(deps, model, signal);
+  // A CLI has no base URL and no key to correct: its message says whether to install it or to log in.
+  const isForApis = result.problem === "baseUrl" || result.problem === "apiKey";
+  return kind === "cli" && isForApis ? { ...result, problem: "other" } : result;
+}
+
+async function probe(deps: ApiDeps, model: string, signal: AbortSignal): Promise<ProviderTest> {
   const { db, dispatcher, settings } = deps;
   const taskId = await acceptTask(db, {
     userId: (await getWatchdogUser(db)).id,

@@ -114,7 +114,7 @@ export function providerRoutes(deps: ApiDeps): Route[] {
           throw new InvalidRequest([
             { field: "model", message: "is required, as this provider has no model of its own" },
           ]);
-        return testModel(deps, model, signal);
+        return testModel(deps, tested, model, signal);
       },
     ),
   ];

@@ -44,7 +44,7 @@ export function check<Schema extends z.ZodType>(
   value: unknown,
 ): z.output<Schema> {
   const parsed = (schema ?? z.unknown()).safeParse(value);
-  if (!parsed.success) throw new InvalidRequest(fieldErrors(parsed.error));
+  if (!parsed.success) throw new InvalidRequest(fieldErrors(parsed.error, value));
   return parsed.data as z.output<Schema>;
 }
 

@@ -79,7 +79,8 @@ export function checkCall(call: ToolCall, choices: { tools: ToolSpec[]; assistan
   if (!Object.hasOwn(TOOLS, call.name)) return { tool: "other", name: call.name };
   const tool = call.name as ControlTool;
   const parsed = TOOLS[tool].input.safeParse(call.arguments);
-  if (!parsed.success) return invalid(`The call did not run. ${describeFields(fieldErrors(parsed.error))}`);
+  if (!parsed.success)
+    return invalid(`The call did not run. ${describeFields(fieldErrors(parsed.error, call.arguments))}`);
   const checked = { ...parsed.data, tool } as ControlCall;
   if ("assistant" in checked && !choices.assistants.includes(checked.assistant)) {
     return invalid(

@@ -21,7 +21,7 @@ export const extensionOf = (name: string): string => /\.[^.]*$/.exec(name)?.[0].
 
 /** Composed, as macOS spells accents one way and a model another. */
 export const fileName = z
-  .string({ error: "is required" })
+  .string()
   .trim()
   .normalize()
   .min(1, "must not be empty")

@@ -120,7 +120,7 @@ export type Environment = Record<string, string | undefined>;
 export function parseSettings(toml: Record<string, unknown>, env: Environment): Settings {
   const variables = Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]);
   const parsed = settings.safeParse({ env: Object.fromEntries(variables) as Environment, ...toml });
-  const errors = parsed.error ? fieldErrors(parsed.error) : [];
+  const errors = parsed.error ? fieldErrors(parsed.error, toml) : [];
   if ("env" in toml) errors.push({ field: "env", message: "unknown key" });
   if (parsed.success && errors.length === 0) return parsed.data;
   const named = errors.map(({ field, message }) => ({ field: field.replace(/^env\./, ""), message }));

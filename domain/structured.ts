@@ -27,5 +27,7 @@ export function parseStructured<Schema extends z.ZodType>(
   }
   if (nestsTooDeep(json)) return { problem: "It nests too deep." };
   const parsed = schema.safeParse(json);
-  return parsed.success ? { value: parsed.data } : { problem: describeFields(fieldErrors(parsed.error)) };
+  return parsed.success
+    ? { value: parsed.data }
+    : { problem: describeFields(fieldErrors(parsed.error, json)) };
 }

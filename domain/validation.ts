@@ -22,21 +22,30 @@ export interface FieldError {
   message: string;
 }
 
-/** One entry for each wrong or unknown field, by its full name. */
-export function fieldErrors(error: z.ZodError): FieldError[] {
+const fieldOf = (value: unknown, key: PropertyKey): unknown =>
+  (Object(value) as Record<PropertyKey, unknown>)[key];
+
+function isMissing(given: unknown, path: PropertyKey[]): boolean {
+  const [parent, key] = [path.slice(0, -1).reduce(fieldOf, given), path.at(-1)];
+  return typeof parent === "object" && key !== undefined && fieldOf(parent, key) === undefined;
+}
+
+function explain(issue: z.core.$ZodIssue, given: unknown): string {
+  if (issue.code === "invalid_key") return (issue.issues[0] ?? issue).message;
+  return issue.code !== "custom" && isMissing(given, issue.path) ? "is required" : issue.message;
+}
+
+/** One entry for each wrong, missing or unknown field, by its full name. `given` is what was parsed. */
+export function fieldErrors(error: z.ZodError, given?: unknown): FieldError[] {
   const name = (path: PropertyKey[]): string => preview(path.map(String).join("."), 120);
   return error.issues
+    .slice(0, 20)
     .flatMap((issue) =>
       issue.code === "unrecognized_keys"
         ? issue.keys
             .slice(0, 20)
             .map((key) => ({ field: name([...issue.path, key]), message: "unknown key" }))
-        : [
-            {
-              field: name(issue.path),
-              message: issue.code === "invalid_key" ? (issue.issues[0] ?? issue).message : issue.message,
-            },
-          ],
+        : [{ field: name(issue.path), message: explain(issue, given) }],
     )
     .slice(0, 20);
 }

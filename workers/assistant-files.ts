@@ -30,7 +30,9 @@ export function parseAssistantFile(file: string, bytes: Uint8Array): Assistant {
     if ("prompt" in fields) throw new Error("prompt: goes below the front matter");
     const given = Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
     const name = path.parse(file).name.toLowerCase().replaceAll(" ", "-");
-    const defined = frontMatter.parse({ name, ...given, prompt: body.trim() });
+    const whole = { name, ...given, prompt: body.trim() };
+    const { data: defined, error } = frontMatter.safeParse(whole);
+    if (error) throw new Error(describeFields(fieldErrors(error, whole)));
     if (defined.tier && defined.model) throw new Error("model: give either tier or model");
     return { ...ASSISTANT_DEFAULTS, ...defined, source: "file" };
   } catch (error) {

@@ -3,6 +3,7 @@ import path from "node:path";
 import { replaceFileAssistants } from "../db/assistants";
 import { listProviders } from "../db/providers";
 import type { Secrets } from "../db/secrets";
+import type { Assistant } from "../domain/assistants";
 import { ButlerError, messageOf } from "../domain/errors";
 import { splitModel } from "../domain/routing";
 import { listAssistantFiles, readAssistantFiles } from "./assistant-files";
@@ -25,26 +26,46 @@ export async function prepareTeam(
 
   const folder = path.join(path.dirname(settings.env.BUTLER_CONFIG ?? "butler.toml"), "assistants");
   let synced: string | undefined;
+  let logged: string | undefined;
   async function sync(): Promise<void> {
     const files = await listAssistantFiles(folder);
     const version = JSON.stringify(files);
     if (version === synced) return;
-    await replaceFileAssistants(db, await readAssistantFiles(files.map(({ file }) => file)));
+    const assistants = await readAssistantFiles(files.map(({ file }) => file));
+    await replaceFileAssistants(db, assistants);
+    await warnOfUnknownProviders(services, assistants);
     synced = version;
+    logged = undefined;
+  }
+  function logOnce(cause: unknown): void {
+    const error = messageOf(cause);
+    if (error !== logged) log.error({ error }, "The assistant files stay as they last were");
+    logged = error;
   }
   if (roles.api) await sync();
-  return {
-    secrets,
-    syncAssistants: () =>
-      sync().catch((error: unknown) =>
-        log.error({ error: messageOf(error) }, "The assistant files stay as they last were"),
-      ),
-  };
+  return { secrets, syncAssistants: () => sync().catch(logOnce) };
 }
 
-async function checkForcedModel({ db, settings }: Services): Promise<void> {
-  const forced = settings.env.BUTLER_MODEL;
-  const names = [...(await listProviders(db, settings)).map(({ name }) => name), "demo"];
+async function listProviderNames({ db, settings }: Services): Promise<string[]> {
+  return [...(await listProviders(db, settings)).map(({ name }) => name), "demo"];
+}
+
+/** No error, as the provider can only be added over the API once Butler runs. */
+async function warnOfUnknownProviders(services: Services, assistants: Assistant[]): Promise<void> {
+  if (!assistants.some(({ model }) => model)) return;
+  const providers = await listProviderNames(services);
+  for (const { name, model } of assistants) {
+    if (model && !providers.includes(splitModel(model).provider))
+      services.log.warn(
+        { assistant: name, model, providers },
+        "An assistant's file names a provider that is not set up",
+      );
+  }
+}
+
+async function checkForcedModel(services: Services): Promise<void> {
+  const forced = services.settings.env.BUTLER_MODEL;
+  const names = await listProviderNames(services);
   if (!forced || names.includes(splitModel(forced).provider)) return;
   throw new ButlerError(
     "invalid_settings",

@@ -66,7 +66,7 @@ export function builtIn<Input extends z.ZodType>(definition: Definition<Input>):
     async run(args, context) {
       const parsed = input.safeParse(args);
       if (!parsed.success)
-        throw new ToolError(`The call did not run. ${describeFields(fieldErrors(parsed.error))}`);
+        throw new ToolError(`The call did not run. ${describeFields(fieldErrors(parsed.error, args))}`);
       return { text: await definition.run(parsed.data, context), isError: false };
     },
   };

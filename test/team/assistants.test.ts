@@ -83,12 +83,19 @@ test("a file defines an assistant with no restart; a broken one leaves the last 
   await butler.run("Go");
   expect(butler.model.callsOf("chef")[0]!.body.messages[0].content).toContain("Use what is in season.");
 
+  writeFileSync(file, "---\ndescription: Plans meals.\nmodel: opnai/x\n---\nUse what is in season.\n");
+  await butler.get("/assistants");
+  expect(butler.logs.at(-1)).toMatchObject({ level: "warn", assistant: "chef", model: "opnai/x" });
+
   writeFileSync(file, "---\ndescription: Plans meals.\nstile: structured\n---\n");
   expect(await butler.get("/assistants/chef")).toMatchObject({
     source: "file",
     prompt: "Use what is in season.",
   });
-  expect(butler.logs.splice(0).at(-1).error).toContain("stile: unknown key");
+  await butler.get("/assistants");
+  expect(butler.logs.splice(0).filter(({ level }) => level === "error")).toMatchObject([
+    { error: expect.stringContaining("stile: unknown key") },
+  ]);
   await expect(butler.restart()).rejects.toThrow(/chef\.md: stile: unknown key$/);
 
   rmSync(file);
@@ -118,7 +125,7 @@ test.each([
   ["Just a prompt", "front matter"],
   ["---\ndescription: Meals: all of them\n---\n", "line 2"],
   ["---\nname: butler\ndescription: x\n---\n", "Butler can't be replaced"],
-  ["---\n---\nA prompt", "description"],
+  ["---\n---\nA prompt", "description: is required"],
 ])("the file %j is refused with its cause", (text, cause) => {
   expect(() => parse(text)).toThrow(cause);
 });

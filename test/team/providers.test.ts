@@ -12,7 +12,12 @@ const echoCli = {
   kind: "cli",
   command: [process.execPath, "-e", "process.stdin.resume().on('end', () => console.log('From the CLI'))"],
 };
-const options = { env, toml: { providers: { shell: echoCli } } };
+const options = {
+  env,
+  toml: {
+    providers: { shell: echoCli, absent: { kind: "cli", command: [path.join(place.home, "absent")] } },
+  },
+};
 const butler = useButler(options);
 afterAll(() => place.close());
 
@@ -185,6 +190,10 @@ test("a CLI from butler.toml serves as an assistant, and none can be added or ch
     "butler.toml only",
   );
   expect((await butler.request("PATCH", "/providers/shell", { model: "x" })).status).toBe(409);
+  expect(await butler.post("/providers/absent/test")).toMatchObject({
+    problem: "other",
+    message: expect.stringContaining("not installed"),
+  });
 });
 
 test("while a provider is down its fallback runs, and each step records the model that did", async () => {

@@ -25,7 +25,7 @@ const entry = z.object({ ...mcpServer.omit({ timeout: true }).shape, type: z.str
 
 function parse<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const parsed = schema.safeParse(value);
-  if (!parsed.success) throw new Error(describeFields(fieldErrors(parsed.error)));
+  if (!parsed.success) throw new Error(describeFields(fieldErrors(parsed.error, value)));
   return parsed.data;
 }
 

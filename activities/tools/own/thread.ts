@@ -36,7 +36,7 @@ async function load({ file, packageEntry, cacheFolder }: Job): Promise<Definitio
   if (marked.length === 0) throw new Error("It exports no tool. Write `export default defineTool({...})`.");
   return marked.map((value) => {
     const parsed = definition.safeParse(value);
-    if (!parsed.success) throw new Error(describeFields(fieldErrors(parsed.error)));
+    if (!parsed.success) throw new Error(describeFields(fieldErrors(parsed.error, value)));
     return parsed.data;
   });
 }
@@ -62,7 +62,8 @@ async function work(job: Job, signal: AbortSignal): Promise<Description[] | stri
   if (!found || !isDeepStrictEqual(rulesOf(found), rulesOf(tool)))
     throw new Error("The call did not run: the tool's file has changed, and Butler needs a restart.");
   const parsed = await found.input.safeParseAsync(args);
-  if (!parsed.success) throw new Error(`The call did not run. ${describeFields(fieldErrors(parsed.error))}`);
+  if (!parsed.success)
+    throw new Error(`The call did not run. ${describeFields(fieldErrors(parsed.error, args))}`);
   signal.throwIfAborted();
   const result = await found.run(parsed.data, { idempotencyKey, signal });
   return toText(result) || "(no output)";
