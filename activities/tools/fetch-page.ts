@@ -36,8 +36,12 @@ async function decompress({ headers, body, isCut }: GuardedResponse): Promise<Bu
 async function toText(response: GuardedResponse, signal: AbortSignal): Promise<string> {
   const { essence, params } = new MIMEType(response.headers["content-type"] ?? "text/plain");
   if (!READABLE.test(essence)) throw new Error(`It is ${preview(essence)}, and only text can be read.`);
-  const text = new TextDecoder(params.get("charset") ?? "utf-8").decode(await decompress(response));
-  return essence.includes("html") ? htmlToText(text, response.url, signal) : text;
+  const decoder = new TextDecoder(params.get("charset") ?? "utf-8");
+  // Without `stream`, Node reads Windows-1252 as Latin-1, which has no euro sign, and a cut character looks invalid.
+  const source = decoder.decode(await decompress(response), { stream: true });
+  const text = essence.includes("html") ? await htmlToText(source, response.url, signal) : source;
+  if (!text.includes("\uFFFD")) return text;
+  return `[Some characters are lost: the page is not all ${decoder.encoding}, and its server names no other charset.]\n${text}`;
 }
 
 /** Whatever it throws is the page's or the network's doing, with a message that an agent can read. */

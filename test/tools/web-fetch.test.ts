@@ -50,6 +50,15 @@ test.each([
   expect(read(body, headers, status)).rejects.toThrow(why),
 );
 
+test.each(["windows-1252", "ISO-8859-1"])("%s keeps its euro sign and quotation marks", async (charset) => {
+  const body = Buffer.from("\x93\x805\x94 caf\xe9", "latin1");
+  expect(await read(body, { "content-type": `text/html; charset=${charset}` })).toMatch(/\n“€5” café$/);
+});
+
+test("a page in another charset than its server names says that characters are lost", async () => {
+  expect(await read(Buffer.from("a4a4a4e52e", "hex"), HTML)).toContain("not all utf-8");
+});
+
 test("a long page is cut, and says so", async () => {
   const text = await read("x".repeat(6e6), {});
   expect(text.slice(0, 100)).toContain("first 5 MB");
