@@ -1,15 +1,18 @@
+import { randomBytes } from "node:crypto";
 import { z } from "zod";
 import { deleteMemory, listMemories, saveMemory, updateMemory } from "../db/memories";
 import { memory, memoryKey, memoryText, searchMemories } from "../domain/memory";
-import { preview } from "../domain/text";
 import type { ApiDeps } from "./deps";
 import { notFound, parseId } from "./problems";
 import { listOf, pageOf, type Route, route } from "./route";
 
 const newMemory = z.strictObject({
   text: memoryText,
-  key: memoryKey.optional().describe("Replaces the fact with this key. Default: the text."),
+  key: memoryKey.optional().describe("Replaces the fact with this key. Default: a new one."),
 });
+
+/** One made from the text would replace another fact that starts alike, and outlive an edit. */
+const newKey = (): string => `note-${randomBytes(5).toString("hex")}`;
 
 export function memoryRoutes({ db }: ApiDeps): Route[] {
   const path = "/memories/:id";
@@ -33,8 +36,7 @@ export function memoryRoutes({ db }: ApiDeps): Route[] {
         statuses: [201],
         returns: memory,
       },
-      ({ user, body: { text, key } }) =>
-        saveMemory(db, user.id, { text, key: key ?? memoryKey.parse(preview(text, 50) || "fact") }),
+      ({ user, body: { text, key = newKey() } }) => saveMemory(db, user.id, { text, key }),
     ),
     route(
       {

@@ -40,11 +40,19 @@ function termsOf(text: string): Set<string> {
   );
 }
 
+/** So that "cook" finds "cooking". */
+const withStarts = (terms: Set<string>): Set<string> =>
+  new Set([...terms].flatMap((term) => [term, term.slice(0, 4), term.slice(0, 3)]));
+
 /** Best first. A term counts for more, the fewer facts have it. */
 export function searchMemories(memories: Memory[], query: string): Memory[] {
   const wanted = [...termsOf(query)];
   if (wanted.length === 0) return memories;
-  const facts = memories.map((fact) => ({ fact, terms: termsOf(`${fact.key} ${fact.text}`), score: 0 }));
+  const facts = memories.map((fact) => ({
+    fact,
+    terms: withStarts(termsOf(`${fact.key} ${fact.text}`)),
+    score: 0,
+  }));
   for (const term of wanted) {
     const having = facts.filter(({ terms }) => terms.has(term));
     for (const each of having) each.score += 1 / having.length;

@@ -57,7 +57,18 @@ test("/memories adds, searches, edits and deletes", async () => {
   expect((await butler.request("POST", "/memories", { text: " " })).status).toBe(400);
 });
 
+test("facts without a key stay apart however alike they start, and an edit leaves nothing of the old", async () => {
+  const start = "When you book a table at a restaurant for me and my family, ask for";
+  const { id } = await butler.post("/memories", { text: `${start} a window` });
+  await butler.post("/memories", { text: `${start} a high chair` });
+  expect(await facts()).toHaveLength(2);
+
+  const edited = await butler.request("PATCH", `/memories/${id}`, { text: "Eats at home" });
+  expect(JSON.stringify(edited.body)).not.toContain("table");
+});
+
 test.each([
+  ["cook", "Loves cooking"],
   ["素食餐廳", "我吃素食"],
   ["預算多少", "旅行預算是NT$30,000"],
   ["ＮＴ", "旅行預算是NT$30,000"],
@@ -67,6 +78,7 @@ test.each([
 ])("a search for %s finds %s first", (query, best) => {
   const all = [
     "Has a cat",
+    "Loves cooking",
     "Has an allergy to nuts",
     "我吃素食",
     "旅行預算是NT$30,000",
