@@ -10,6 +10,8 @@ export const MAX_SCHEDULES = 100;
 /** Temporal's calendars end with this year. */
 const END_OF_TIME = Date.UTC(2100, 0);
 const FIVE_FIELDS = /^(@(yearly|monthly|weekly|daily|hourly)|([\w*,/#?-]+\s+){4}[\w*,/#?-]+)$/;
+/** Zod takes an offset only after seconds. */
+const TO_THE_MINUTE = /^(.{10})T(\d\d:\d\d)(?!:)/;
 
 const fields = z.strictObject({
   input: words.max(10_000).describe("The message that each firing starts a new session with."),
@@ -20,8 +22,12 @@ const fields = z.strictObject({
     .regex(FIVE_FIELDS, 'must be five fields (minute, hour, day, month, weekday), such as "0 9 * * 1-5"')
     .refine((line) => !/\bH\b/.test(line), "must not use H, which names no fixed time")
     .describe("For a recurring task: minute, hour, day of month, month, day of week."),
-  at: z.iso
-    .datetime({ local: true, offset: true, error: 'must be a time such as "2030-01-31T09:00:00"' })
+  at: z
+    .string()
+    .overwrite((time) => time.replace(TO_THE_MINUTE, "$1T$2:00"))
+    .check(
+      z.iso.datetime({ local: true, offset: true, error: 'must be a time such as "2030-01-31T09:00:00"' }),
+    )
     .describe("For a one-off. Without an offset, it is read in the time zone."),
   timeZone: timeZone.describe("An IANA name. Default: the user's."),
   callbackUrl: httpUrl

@@ -15,7 +15,15 @@ function isTimeZone(timeZone: string): boolean {
   }
 }
 
-export const timeZone = z.string().refine(isTimeZone, 'must be an IANA time zone, such as "Asia/Taipei"');
+/** Intl takes these too, and reads BST as Bangladesh and CST as Chicago. */
+const ABBREVIATION = /^(?!utc|gmt)[a-z]{3}$/i;
+
+export const timeZone = z
+  .string()
+  .refine(
+    (name) => isTimeZone(name) && !ABBREVIATION.test(name),
+    'must be an IANA time zone, such as "Asia/Taipei"',
+  );
 
 export interface FieldError {
   field: string;

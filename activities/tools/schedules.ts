@@ -9,10 +9,13 @@ import {
 import { ButlerError } from "../../domain/errors";
 import { InvalidSchedule, newSchedule, type Schedule, scheduleChange } from "../../domain/schedules";
 import { preview } from "../../domain/text";
+import { channelsOf } from "../../watchdog/channels";
 import { builtIn, type Tool, type ToolContext, ToolError } from "./tool";
 
 const assistants = ["scheduling"];
 const id = z.guid().describe("From list_schedules.");
+const NO_CHANNEL =
+  "Tell the user that no alert channel is set up, so nothing will notify them: each result only appears among their tasks.";
 
 /** No `callbackUrl`: only the user says where results go, and an address may hold a secret. */
 function show({ id: scheduleId, input, cron, timeZone, paused, nextAt }: Schedule): string {
@@ -44,7 +47,8 @@ export const SCHEDULE_TOOLS: Tool[] = [
       const { deps, agent, idempotencyKey } = context;
       await refuseIfScheduled(context);
       const call = { key: idempotencyKey, taskId: agent.taskId };
-      return show(await createSchedule(deps.db, agent.userId, wanted, call).catch(tellAgent));
+      const made = show(await createSchedule(deps.db, agent.userId, wanted, call).catch(tellAgent));
+      return channelsOf(deps.settings.watchdog).length > 0 ? made : `${made}\n${NO_CHANNEL}`;
     },
   }),
   builtIn({

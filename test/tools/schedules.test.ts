@@ -1,7 +1,7 @@
 import { fireSchedule } from "../../activities/firing";
 import { createSchedule } from "../../db/schedules";
 import { getLocalUser } from "../../db/users";
-import { changeTiming, noTiming } from "../../domain/schedules";
+import { changeTiming, noTiming, scheduleChange } from "../../domain/schedules";
 import { deliverAlerts } from "../../watchdog/alerting";
 import { ask, call, delegate, say, together } from "../support/model";
 import { useButler } from "../support/server";
@@ -48,9 +48,12 @@ test.each([
   ["a skipped hour", { cron: "30 2 * * *" }, "2030-03-10T05:00:00Z", "2030-03-10T07:30:00.000Z"],
   ["a repeated hour", { cron: "30 1 * * *" }, "2030-11-03T05:30:00.2Z", "2030-11-04T06:30:00.000Z"],
   ["a local time", { at: "2030-07-01T09:00" }, "2030-01-01T00:00:00Z", "2030-07-01T13:00:00.000Z"],
+  ["no seconds", { at: "2030-07-01T09:00+08:00" }, "2030-01-01T00:00:00Z", "2030-07-01T01:00:00.000Z"],
   ["an offset", { at: "2030-07-01T09:00:00+08:00" }, "2030-01-01T00:00:00Z", "2030-07-01T01:00:00.000Z"],
 ])("in New York, %s", (_, change, now, nextAt) => {
-  expect(changeTiming(noTiming("America/New_York"), change, new Date(now)).nextAt).toBe(nextAt);
+  expect(changeTiming(noTiming("America/New_York"), scheduleChange.parse(change), new Date(now)).nextAt).toBe(
+    nextAt,
+  );
 });
 
 test.each([
@@ -62,6 +65,7 @@ test.each([
   ["cron", { cron: "H * * * *" }],
   ["cron", {}],
   ["timeZone", { cron: NEW_YEAR, timeZone: "Mars/Olympus" }],
+  ["timeZone", { cron: NEW_YEAR, timeZone: "BST" }],
   ["at", { at: "2001-01-01T00:00:00Z" }],
   ["at", { at: "2100-01-01T00:00:00Z" }],
   ["at", { at: "2090-02-30T00:00:00Z" }],
@@ -222,4 +226,14 @@ test("a call's key makes one schedule, and parallel requests stop at 100", async
   ).toHaveLength(8);
   expect((await butler.get("/schedules")).items).toHaveLength(100);
   await butler.db.query("delete from schedules");
+});
+
+test("with no alert channel, the assistant learns that nothing will notify the user", async () => {
+  await butler.restart({ toml: { recovery: toml.recovery } });
+  butler.model.play({
+    butler: [delegate("scheduling", "Remind me"), say("Set")],
+    scheduling: [call("create_schedule", { input: "Tick", cron: NEW_YEAR }), say("Set")],
+  });
+  await butler.run("Remind me");
+  expect(butler.model.callsOf("scheduling")[1]!.news[0]).toContain("no alert channel");
 });
