@@ -4,10 +4,10 @@ import { lookup } from "node:dns/promises";
 import http, { type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import https from "node:https";
 import { isIP, type LookupFunction } from "node:net";
+import { describeRefusal, hostOf, isAllowedAddress } from "../domain/addresses";
 import { ButlerError } from "../domain/errors";
 import { preview } from "../domain/text";
 import type { AddressRules } from "../domain/web-settings";
-import { isAllowedAddress } from "./addresses";
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
 
@@ -71,10 +71,7 @@ function send(url: URL, options: GuardedOptions, rules: AddressRules): Promise<I
   const { method, headers, body, signal, resolve = resolveByDns } = options;
   const check = (address: string): void => {
     if (isAllowedAddress(address, rules)) return;
-    throw new ButlerError(
-      "address_refused",
-      `${url.hostname} is a private, loopback or reserved address. The settings can allow it with [web] allowAddresses.`,
-    );
+    throw new ButlerError("address_refused", describeRefusal(url));
   };
   // The socket connects to the very answers that were checked, so a name cannot change its address in between.
   const checkedLookup: LookupFunction = (hostname, { all }, done) => {
@@ -89,7 +86,7 @@ function send(url: URL, options: GuardedOptions, rules: AddressRules): Promise<I
   };
   return new Promise((fulfil, reject) => {
     // Node looks up no literal.
-    const host = url.hostname.replace(/^\[|\]$/g, "");
+    const host = hostOf(url);
     if (isIP(host)) check(host);
     // A shared agent could hand over a socket that was opened under other rules.
     (url.protocol === "https:" ? https : http)

@@ -2,6 +2,7 @@
 import type { Queryable } from "../db/pool";
 import { listProviders } from "../db/providers";
 import type { User } from "../db/users";
+import { describeRefusal, isPlainlyRefused } from "../domain/addresses";
 import { messageOf } from "../domain/errors";
 import { findRaisedLimits, type Limits } from "../domain/limits";
 import type { JsonObject } from "../domain/model";
@@ -54,6 +55,13 @@ export function checkSeats(
     deps,
     Object.fromEntries(seats.map(({ model }, index) => [`seats.${index}.model`, model])),
   );
+}
+
+/** Delivery checks again, but by then only the log can be told. */
+export function checkCallbackUrl({ web }: Settings, given: string | null | undefined): void {
+  const url = given && new URL(given);
+  if (url && isPlainlyRefused(url, web))
+    throw new InvalidRequest([{ field: "callbackUrl", message: describeRefusal(url) }]);
 }
 
 export function checkOutputSchema(schema: Record<string, unknown> | undefined): void {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { changeSchedule, createSchedule, deleteSchedule, findSchedule, listSchedules } from "../db/schedules";
 import { InvalidSchedule, newSchedule, schedule, scheduleChange } from "../domain/schedules";
 import type { ApiDeps } from "./deps";
+import { checkCallbackUrl } from "./known";
 import { InvalidRequest, notFound, parseId } from "./problems";
 import { listOf, pageOf, type Route, route } from "./route";
 
@@ -18,7 +19,7 @@ async function withSchedule<Found>(
   return found;
 }
 
-export function scheduleRoutes({ db }: ApiDeps): Route[] {
+export function scheduleRoutes({ db, settings }: ApiDeps): Route[] {
   const path = "/schedules/:id";
   return [
     route(
@@ -39,7 +40,10 @@ export function scheduleRoutes({ db }: ApiDeps): Route[] {
         statuses: [201],
         returns: schedule,
       },
-      ({ user, body }) => createSchedule(db, user.id, body).catch(nameFields),
+      ({ user, body }) => {
+        checkCallbackUrl(settings, body.callbackUrl);
+        return createSchedule(db, user.id, body).catch(nameFields);
+      },
     ),
     route({ method: "get", path, summary: "Read a schedule", returns: schedule }, ({ user, params }) =>
       withSchedule(params.id, (id) => findSchedule(db, user.id, id)),
@@ -52,8 +56,10 @@ export function scheduleRoutes({ db }: ApiDeps): Route[] {
         body: scheduleChange,
         returns: schedule,
       },
-      ({ user, params, body }) =>
-        withSchedule(params.id, (id) => changeSchedule(db, user.id, id, body).catch(nameFields)),
+      ({ user, params, body }) => {
+        checkCallbackUrl(settings, body.callbackUrl);
+        return withSchedule(params.id, (id) => changeSchedule(db, user.id, id, body).catch(nameFields));
+      },
     ),
     route(
       { method: "delete", path, summary: "Delete a schedule", statuses: [204], returns: z.unknown() },

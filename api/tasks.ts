@@ -6,7 +6,7 @@ import { audit, id, newTask, type Step, step, task, taskStatus } from "../domain
 import type { EarlierMessage } from "../domain/transcript";
 import type { ApiDeps } from "./deps";
 import { idempotencyHeader, idempotencyOf } from "./idempotency";
-import { checkModels, checkOutputSchema, limitsFor } from "./known";
+import { checkCallbackUrl, checkModels, checkOutputSchema, limitsFor } from "./known";
 import { parseId } from "./problems";
 import { pageOf, pageQuery, type Route, route } from "./route";
 import { getOwnTaskId, showTask, toTask, waitQuery } from "./task-view";
@@ -28,6 +28,7 @@ export async function startTask(
   const { db, dispatcher, settings, log } = deps;
   const { sessionId } = request;
   checkOutputSchema(request.outputSchema);
+  checkCallbackUrl(settings, request.callbackUrl);
   const limits = limitsFor(deps, user, request.limits);
   await Promise.all([checkModels(deps, { model: request.model }), deps.syncAssistants()]);
   const taskId = await acceptTask(db, {

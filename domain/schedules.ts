@@ -32,7 +32,6 @@ const fields = z.strictObject({
   timeZone: timeZone.describe("An IANA name. Default: the user's."),
   callbackUrl: httpUrl
     .max(2000)
-    .regex(/^\P{Cc}*$/u, "must not hold control characters")
     .nullable()
     .describe("Gets the results. Without it, they go to the alert channels."),
   paused: z.boolean(),

@@ -5,7 +5,9 @@ export const words = z
   .string({ error: ({ input }) => (input === undefined ? "is required" : "must be a string") })
   .regex(/\S/, "must not be empty");
 
-export const httpUrl = z.url({ protocol: /^https?$/, error: "must be an http or https URL" });
+export const httpUrl = z
+  .url({ protocol: /^https?$/, error: "must be an http or https URL" })
+  .regex(/^\P{Cc}*$/u, "must not hold control characters");
 
 function isTimeZone(timeZone: string): boolean {
   try {

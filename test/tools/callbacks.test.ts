@@ -99,10 +99,22 @@ test("410 ends the retries, and a task without a callbackUrl queues nothing", as
   expect((await butler.get("/alerts")).items).toEqual([]);
 });
 
-test("by default a loopback address is refused, logged and not retried", async () => {
+test("by default a loopback address is refused: at once, or at delivery, where it is logged and not retried", async () => {
+  butler.model.play(() => hang());
+  const { id } = await butler.start({ input: "Go", callbackUrl });
+  const schedule = await butler.post("/schedules", { input: "Go", cron: "@daily", paused: true });
   await butler.restart({ toml: { recovery } });
-  butler.model.play(() => say("Done"));
-  const { id } = await butler.run({ input: "Go", callbackUrl });
+  for (const [method, path, fields] of [
+    ["POST", "/tasks", { callbackUrl }],
+    ["POST", "/tasks", { callbackUrl: "http://hook.test/\0" }],
+    ["POST", "/schedules", { cron: "@daily", callbackUrl: callbackUrl.replace("127.0.0.1", "localhost") }],
+    ["PATCH", `/schedules/${schedule.id}`, { callbackUrl }],
+  ] as const) {
+    const { status, body } = await butler.request(method, path, { input: "Go", ...fields });
+    expect([status, body.errors?.[0].field]).toEqual([400, "callbackUrl"]);
+  }
+  await butler.post(`/tasks/${id}/cancel`);
+  await butler.settled(id);
 
   expect(await delivered()).toEqual([]);
   expect(butler.logs.filter(({ webhookId }) => webhookId)).toMatchObject([

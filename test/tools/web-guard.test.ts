@@ -1,4 +1,4 @@
-import { isAllowedAddress } from "../../activities/addresses";
+import { isAllowedAddress } from "../../domain/addresses";
 import { guardedRequest } from "../../activities/guarded-http";
 import { webSettings } from "../../domain/web-settings";
 import { startSite } from "./web-support";

@@ -1,6 +1,6 @@
 /** Which IP addresses a URL from a model or a user may reach. */
-import { BlockList, isIPv6 } from "node:net";
-import type { AddressRules } from "../domain/web-settings";
+import { BlockList, isIP, isIPv6 } from "node:net";
+import type { AddressRules } from "./web-settings";
 
 const familyOf = (address: string): "ipv4" | "ipv6" => (isIPv6(address) ? "ipv6" : "ipv4");
 
@@ -51,4 +51,16 @@ const SPECIAL = toList([
 export function isAllowedAddress(address: string, { allowPrivate, allowAddresses }: AddressRules): boolean {
   const isIn = (list: BlockList): boolean => list.check(address, familyOf(address));
   return allowPrivate || (isIn(ROUTABLE) && !isIn(SPECIAL)) || isIn(toList(allowAddresses));
+}
+
+/** Without the brackets of an IPv6 address. */
+export const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, "");
+
+export const describeRefusal = (url: URL): string =>
+  `${url.hostname} is a private, loopback or reserved address. The settings can allow it with [web] allowAddresses.`;
+
+/** What can be told without a look-up. */
+export function isPlainlyRefused(url: URL, rules: AddressRules): boolean {
+  const addresses = url.hostname === "localhost" ? ["127.0.0.1", "::1"] : [hostOf(url)];
+  return addresses.every((address) => isIP(address) > 0 && !isAllowedAddress(address, rules));
 }
