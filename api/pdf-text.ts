@@ -12,8 +12,16 @@ const MAX_AT_ONCE = 2;
 
 const READER = `
 const { parentPort, workerData: { library, data } } = require("node:worker_threads");
-require(library).extractText(data, { mergePages: true }).then(
-  ({ text }) => parentPort.postMessage({ text }),
+const { extractText, getDocumentProxy } = require(library);
+let lacksMap = false;
+class BinaryDataFactory {
+  async fetch({ kind }) {
+    lacksMap ||= kind === "cMapUrl";
+    throw new Error("not available");
+  }
+}
+getDocumentProxy(data, { BinaryDataFactory }).then((pdf) => extractText(pdf, { mergePages: true })).then(
+  ({ text }) => parentPort.postMessage({ text, lacksMap }),
   ({ name, message }) => parentPort.postMessage({ name, message }),
 );`;
 
@@ -31,6 +39,16 @@ require("node:stream/consumers").buffer(process.stdin).then((bytes) => {
   });
 });`;
 
+interface Extraction {
+  text?: string;
+  /** A font needs one of Adobe's predefined character maps, and PDF.js drops its text without a word. */
+  lacksMap?: boolean;
+  name?: string;
+  message?: string;
+}
+
+const UNMAPPED = "Chinese, Japanese or Korean text in a kind of font that Butler can't read";
+
 const unreadable = (why: string): ButlerError => new ButlerError("unreadable_file", `The PDF ${why}`);
 
 async function extract(pdf: Buffer, signal: AbortSignal): Promise<string> {
@@ -44,12 +62,14 @@ async function extract(pdf: Buffer, signal: AbortSignal): Promise<string> {
   if (child.signalCode)
     throw unreadable(`takes over ${MAX_SECONDS} seconds or 1 GB of memory to read. Split it.`);
   if (child.exitCode !== 0) throw unreadable("stopped the reader, and may be damaged.");
-  const { text, name, message = "" } = JSON.parse(output.toString()) as Record<string, string | undefined>;
+  const { text, lacksMap, name, message = "" } = JSON.parse(output.toString()) as Extraction;
   if (name === "PasswordException") throw unreadable("needs a password. Save a copy without one.");
   if (text === undefined) throw unreadable(`can't be read, and may be damaged: ${preview(message, 200)}`);
+  if (lacksMap && !text.trim())
+    throw unreadable(`has only ${UNMAPPED}. Print it to a new PDF, or send its text.`);
   if (!text.trim())
     throw unreadable("has no text that can be extracted. If it is a scan, run OCR on it first.");
-  return text;
+  return lacksMap ? `[Incomplete: this PDF also has ${UNMAPPED}. Tell the user.]\n${text}` : text;
 }
 
 export type PdfReader = (pdf: Buffer, signal: AbortSignal) => Promise<string>;

@@ -1,5 +1,7 @@
 import { request } from "node:http";
 import { once } from "node:events";
+import { connect } from "node:net";
+import { text } from "node:stream/consumers";
 import { attachFiles, insertFile } from "../../db/files";
 import { createUser } from "../../db/users";
 import { file as fileSchema } from "../../domain/files";
@@ -33,10 +35,13 @@ async function use(task: object, ...turns) {
   return { sessionId: ended.sessionId, results, opening: messages[1].content };
 }
 
+const MAPPED_FONT = `<</Type/Font/Subtype/Type0/BaseFont/STSong-Light/Encoding/UniGB-UCS2-H/DescendantFonts[
+<</Type/Font/Subtype/CIDFontType0/BaseFont/STSong-Light/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 2>>>>]>>`;
+const CHINESE = "BT /F2 12 Tf 50 600 Td <4E2D6587> Tj ET";
 const pdf = (drawing: string) => `%PDF-1.4
 1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
 2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
-3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R/Resources<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>> endobj
+3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R/Resources<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>/F2 ${MAPPED_FONT}>>>>>> endobj
 4 0 obj <</Length ${drawing.length}>> stream
 ${drawing}
 endstream endobj
@@ -79,8 +84,20 @@ test.each([
   ["big.txt", Buffer.alloc(20 * MB + 1, "x"), 413, /20 MB/],
   ["broken.pdf", "%PDF-1.4 and no more", 422, /damaged/],
   ["scan.pdf", pdf("0 0 100 100 re f"), 422, /OCR/],
+  ["chinese.pdf", pdf(CHINESE), 422, /kind of font/],
 ])("%s is refused with the cause", async (name, content, status, why) => {
   expect(await upload(name, content)).toMatchObject({ status, body: { detail: expect.stringMatching(why) } });
+});
+
+test("an agent is told when a part of a PDF's text could not be read", async () => {
+  const id = await idOf("mixed.pdf", pdf(`BT /F1 12 Tf 50 700 Td (Total 120) Tj ET ${CHINESE}`));
+  expect((await use({ files: [id] }, read("mixed.pdf"))).results[0]).toMatch(/^\[Incomplete.*\nTotal 120/);
+});
+
+test("a name that is typed into the URL unencoded is refused with the cause", async () => {
+  const socket = connect(Number(new URL(butler.url()).port), "127.0.0.1");
+  socket.write("POST /files?name=預算.csv HTTP/1.1\r\nhost: localhost\r\n\r\n");
+  expect(await text(socket)).toMatch(/^HTTP\/1.1 400[^]*"code":"invalid_request".*Percent-encode/);
 });
 
 test("a form that is broken, lacks the file or has too many fields is refused", async () => {
