@@ -10,6 +10,7 @@ const MAX_SECONDS = 60;
 const MAX_MEMORY_BYTES = 1_000_000_000;
 const MAX_AT_ONCE = 2;
 
+/** The version of unpdf is pinned, as later ones need a newer Node than Butler does. Its `mergePages` drops line breaks. */
 const READER = `
 const { parentPort, workerData: { library, data } } = require("node:worker_threads");
 const { extractText, getDocumentProxy } = require(library);
@@ -20,8 +21,8 @@ class BinaryDataFactory {
     throw new Error("not available");
   }
 }
-getDocumentProxy(data, { BinaryDataFactory }).then((pdf) => extractText(pdf, { mergePages: true })).then(
-  ({ text }) => parentPort.postMessage({ text, lacksMap }),
+getDocumentProxy(data, { BinaryDataFactory }).then((pdf) => extractText(pdf)).then(
+  ({ text }) => parentPort.postMessage({ text: text.join("\\n\\n"), lacksMap }),
   ({ name, message }) => parentPort.postMessage({ name, message }),
 );`;
 

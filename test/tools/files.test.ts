@@ -90,8 +90,8 @@ test.each([
 });
 
 test("an agent is told when a part of a PDF's text could not be read", async () => {
-  const id = await idOf("mixed.pdf", pdf(`BT /F1 12 Tf 50 700 Td (Total 120) Tj ET ${CHINESE}`));
-  expect((await use({ files: [id] }, read("mixed.pdf"))).results[0]).toMatch(/^\[Incomplete.*\nTotal 120/);
+  const id = await idOf("mixed.pdf", pdf(`BT /F1 12 Tf 50 700 Td (Total 120) Tj 0 -20 Td (Tax 6) Tj ET ${CHINESE}`));
+  expect((await use({ files: [id] }, read("mixed.pdf"))).results[0]).toMatch(/^\[Incomplete.*\nTotal 120\nTax 6/);
 });
 
 test("a name that is typed into the URL unencoded is refused with the cause", async () => {
@@ -155,10 +155,10 @@ test("what an agent writes is listed and downloaded, and stays in its session", 
     { files },
     write("plan.html", "draft"),
     write("plan.html", "<b>final</b>\0"),
-    together(write("mine.txt", "x"), write("../out.txt", "x"), write("big.txt", "x".repeat(MB + 1))),
+    together(write("mine.txt", "x"), write("../out.txt", "x")),
   );
   expect(results.slice(2)).toEqual(
-    [/attached/, /no folder/, /1 MB/].map((why) => expect.stringMatching(why)),
+    [/attached/, /no folder/].map((why) => expect.stringMatching(why)),
   );
 
   const { items } = await butler.get(`/files?sessionId=${sessionId}`);
@@ -175,6 +175,14 @@ test("what an agent writes is listed and downloaded, and stays in its session", 
     "This session has no files.",
   ]);
   expect((await use({ files: [items[0].id] }, write("plan.html", "x"))).results[0]).toMatch(/attached/);
+});
+
+test("an agent can't write over 1 MB", async () => {
+  butler.model.play({ butler: [write("big.txt", "x".repeat(MB + 1)), say("Done.")], compactor: say("Summary") });
+  const { id } = await butler.run("Go");
+  expect((await butler.steps(id)).find(({ kind }) => kind === "tool")!.output).toMatchObject({
+    text: expect.stringContaining("limit of 1 MB"),
+  });
 });
 
 test("a session holds 100 files, and a full one can still replace a file", async () => {
