@@ -52,13 +52,14 @@ export function listStartedAgents(db: Queryable): Promise<Fence[]> {
 export interface AgentRun {
   run: number;
   temporalRunId: string | null;
-  isLive: boolean;
+  /** A completed agent's workflow ends by itself, however long its last step takes to reach Temporal. */
+  mayRun: boolean;
   endedMsAgo: number | null;
 }
 
 export async function findAgentRun(db: Queryable, agentId: string): Promise<AgentRun | undefined> {
   const rows = await db.query<AgentRun>(
-    `select t.run, a.temporal_run_id as "temporalRunId", a.status in ('running', 'waiting') as "isLive",
+    `select t.run, a.temporal_run_id as "temporalRunId", a.status in ('running', 'waiting', 'completed') as "mayRun",
        extract(epoch from clock_timestamp() - a.ended_at) * 1000 as "endedMsAgo"
      from agent_spawn_records a join tasks t on t.id = a.task_id where a.id = $1`,
     [agentId],

@@ -105,7 +105,7 @@ async function endIfStray({ db, client }: ReconcilerDeps, workflowId: string, ru
   if (!row) return;
   const isOwn =
     workflowIdOf({ agentId, run: row.run }) === workflowId && (row.temporalRunId ?? runId) === runId;
-  if (isOwn && (row.isLive || (row.endedMsAgo ?? 0) < CLOSING_MS)) return;
+  if (isOwn && (row.mayRun || (row.endedMsAgo ?? 0) < CLOSING_MS)) return;
   const handle = client.workflow.getHandle(workflowId, runId);
   await client
     .withDeadline(Date.now() + CALL_DEADLINE_MS, () =>

@@ -19,6 +19,7 @@ function check(files: Record<string, string>, program: string, args: string[]) {
   }
   fs.mkdirSync(path.join(root, "node_modules/pg"), { recursive: true });
   fs.writeFileSync(path.join(root, "node_modules/pg/index.js"), "");
+  fs.symlinkSync(path.join(PROJECT, "node_modules/@swc"), path.join(root, "node_modules/@swc"));
   const { stdout } = spawnSync(path.join(PROJECT, "node_modules/.bin", program), args, {
     cwd: root,
     encoding: "utf8",

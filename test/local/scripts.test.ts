@@ -9,7 +9,8 @@ const lockFile = (version: string) => JSON.stringify({ packages: { "": {}, "node
 // Stands in for the registry: it links the real compiler and leaves npm's record of an install.
 const FAKE_NPM = `#!/bin/sh
 echo "npm $*"
-mkdir -p node_modules
+mkdir -p node_modules/vite/bin
+cp bin/vite.js node_modules/vite/bin
 ln -sfn "${PROJECT}/node_modules/typescript" node_modules/typescript
 cp package-lock.json node_modules/.package-lock.json
 `;
@@ -24,6 +25,8 @@ function freshClone() {
   const compilerOptions = { module: "node20", rootDir: ".", outDir: "dist", types: [], lib: ["es5"] };
   fs.cpSync(path.join(PROJECT, "scripts"), path.join(root, "scripts"), { recursive: true });
   write("bin/npm", FAKE_NPM);
+  write("bin/vite.js", "require('fs').cpSync('web', 'dist/web', { recursive: true });");
+  write("web/index.html", "");
   write("package.json", "{}");
   write("package-lock.json", lockFile("1.0.0"));
   write("tsconfig.json", JSON.stringify({ compilerOptions, include: ["cli", "workers"] }));

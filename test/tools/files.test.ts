@@ -36,7 +36,8 @@ async function use(task: object, ...turns) {
 }
 
 const MAPPED_FONT = `<</Type/Font/Subtype/Type0/BaseFont/STSong-Light/Encoding/UniGB-UCS2-H/DescendantFonts[
-<</Type/Font/Subtype/CIDFontType0/BaseFont/STSong-Light/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 2>>>>]>>`;
+<</Type/Font/Subtype/CIDFontType0/BaseFont/STSong-Light/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 2>>
+/FontDescriptor<</Type/FontDescriptor/FontName/STSong-Light/Flags 6>>>>]>>`;
 const CHINESE = "BT /F2 12 Tf 50 600 Td <4E2D6587> Tj ET";
 const pdf = (drawing: string) => `%PDF-1.4
 1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
@@ -90,8 +91,13 @@ test.each([
 });
 
 test("an agent is told when a part of a PDF's text could not be read", async () => {
-  const id = await idOf("mixed.pdf", pdf(`BT /F1 12 Tf 50 700 Td (Total 120) Tj 0 -20 Td (Tax 6) Tj ET ${CHINESE}`));
-  expect((await use({ files: [id] }, read("mixed.pdf"))).results[0]).toMatch(/^\[Incomplete.*\nTotal 120\nTax 6/);
+  const id = await idOf(
+    "mixed.pdf",
+    pdf(`BT /F1 12 Tf 50 700 Td (Total 120) Tj 0 -20 Td (Tax 6) Tj ET ${CHINESE}`),
+  );
+  expect((await use({ files: [id] }, read("mixed.pdf"))).results[0]).toMatch(
+    /^\[Incomplete.*\nTotal 120\nTax 6/,
+  );
 });
 
 test("a name that is typed into the URL unencoded is refused with the cause", async () => {
@@ -157,9 +163,7 @@ test("what an agent writes is listed and downloaded, and stays in its session", 
     write("plan.html", "<b>final</b>\0"),
     together(write("mine.txt", "x"), write("../out.txt", "x")),
   );
-  expect(results.slice(2)).toEqual(
-    [/attached/, /no folder/].map((why) => expect.stringMatching(why)),
-  );
+  expect(results.slice(2)).toEqual([/attached/, /no folder/].map((why) => expect.stringMatching(why)));
 
   const { items } = await butler.get(`/files?sessionId=${sessionId}`);
   expect(items).toMatchObject([
@@ -178,7 +182,10 @@ test("what an agent writes is listed and downloaded, and stays in its session", 
 });
 
 test("an agent can't write over 1 MB", async () => {
-  butler.model.play({ butler: [write("big.txt", "x".repeat(MB + 1)), say("Done.")], compactor: say("Summary") });
+  butler.model.play({
+    butler: [write("big.txt", "x".repeat(MB + 1)), say("Done.")],
+    compactor: say("Summary"),
+  });
   const { id } = await butler.run("Go");
   expect((await butler.steps(id)).find(({ kind }) => kind === "tool")!.output).toMatchObject({
     text: expect.stringContaining("limit of 1 MB"),

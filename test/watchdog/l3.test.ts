@@ -30,7 +30,10 @@ test("a running task with no workflow is an orphan, and a slow one is not", asyn
 test("a context over 80% full is reported once, and again when it overflows", async () => {
   const usage = (input: number) => ({ text: "Done", usage: { input, output: 10 } });
   const tooLong = { status: 400, error: { code: "context_length_exceeded", message: "Too long" } };
-  butler.model.play({ butler: [usage(7990), usage(8490), usage(9000), tooLong] });
+  butler.model.play({
+    butler: [usage(7990), usage(8490), usage(9000), tooLong, usage(100)],
+    compactor: say("Summary"),
+  });
   const { sessionId } = await butler.run({ input: "Go", model });
   for (const count of [0, 1, 1]) {
     await pass(butler, "l3");
