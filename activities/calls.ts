@@ -35,7 +35,7 @@ export async function dispatchCalls(
     assistants: assistantKeys(agent.roster),
   };
   const open = new Set(await listOpenSteps(db, agent.id));
-  const unfinished = new Set(await listUnfinishedChildren(db, agent.id));
+  let unfinished: string[] | undefined;
   const actions: Action[] = [];
 
   for (const [index, raw] of calls.entries()) {
@@ -46,8 +46,9 @@ export async function dispatchCalls(
       continue;
     if (!open.has(key.step)) {
       // A spawn is journalled as soon as it is admitted, so its child may still have to be started.
-      if (call.tool === "spawn_assistant" && unfinished.has(id))
-        actions.push({ kind: "spawn", child: startOf(id, call) });
+      if (call.tool !== "spawn_assistant") continue;
+      unfinished ??= await listUnfinishedChildren(db, agent.id);
+      if (unfinished.includes(id)) actions.push({ kind: "spawn", child: startOf(id, call) });
       continue;
     }
     switch (call.tool) {

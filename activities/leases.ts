@@ -37,11 +37,11 @@ export class Leases {
   }
 
   /** Runs `work`, which journals the step, unless it is already done. */
-  async runOnce(key: StepKey, work: (held: Held) => Promise<void>): Promise<void> {
+  async runOnce<Result>(key: StepKey, work: (held: Held) => Promise<Result>): Promise<Result | undefined> {
     const { db, leaseMs } = this.deps;
     const claim: Claim = { ...key, lease: randomUUID() };
     const verdict = await claimStep(db, claim, leaseMs);
-    if (verdict === "done") return;
+    if (verdict === "done") return undefined;
     if (verdict === "busy")
       throw tryAgain("waiting", "An earlier try of this step may still be at work.", 500);
     if (verdict === "no_slot")
@@ -51,7 +51,7 @@ export class Leases {
     const unlisten = this.abortOnCancelOrShutdown(stop);
     this.held.set(claim.lease, stop);
     try {
-      await work({ ...claim, signal: stop.signal });
+      return await work({ ...claim, signal: stop.signal });
     } catch (error) {
       await releaseStep(db, claim);
       throw error;

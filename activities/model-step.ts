@@ -13,7 +13,7 @@ import {
 import { FORMS } from "../domain/council/forms";
 import { formatDuration } from "../domain/duration";
 import { ButlerError } from "../domain/errors";
-import { type Expectation, toJournalled, toSummary } from "../domain/journal";
+import { type Expectation, type Reply, toJournalled, toSummary } from "../domain/journal";
 import { ModelError } from "../domain/model";
 import { type Choice, getChoice, splitModel } from "../domain/routing";
 import { compileOutputSchema } from "../domain/output-schema";
@@ -29,7 +29,8 @@ import { TextStream } from "./text-stream";
 
 const MAX_BACKOFF_MS = 30_000;
 
-export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): Promise<void> {
+/** Returns the reply if this try journalled one, which saves reading it back. */
+export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): Promise<Reply | undefined> {
   const { db, settings, providers } = deps;
   const state = await getLivingState(deps, agent, held);
   const choice = getChoice(agent.routing, agent.assistant, state.failures);
@@ -42,7 +43,10 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
   const maySearch = request.webSearch && adapter.canSearch?.(splitModel(model).model);
   const quote = quoteFor(model, inputTokens, settings.prices, maySearch ? MAX_SEARCHES : 0);
   const reservation = await reserveAttempt(db, held, quote);
-  if (reservation.verdict === "refused") return recordStop(db, held, reservation.brake);
+  if (reservation.verdict === "refused") {
+    await recordStop(db, held, reservation.brake);
+    return undefined;
+  }
   if (reservation.verdict === "wait") {
     throw tryAgain(
       "waiting",
@@ -71,15 +75,10 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
     await stream.end();
     if (result instanceof Error) throw result;
     const cutBy = (result.stop === "truncated" && reservation.brake) || undefined;
-    await recordReply(db, held, {
-      input,
-      reply: compaction
-        ? toSummary(result, compaction)
-        : toJournalled({ ...result, cutBy }, entries, expectationOf(agent)),
-      model,
-      rule,
-      bill,
-    });
+    const reply = compaction
+      ? toSummary(result, compaction)
+      : toJournalled({ ...result, cutBy }, entries, expectationOf(agent));
+    return (await recordReply(db, held, { input, reply, model, rule, bill })) ? reply : undefined;
   } catch (error) {
     const code = error instanceof ButlerError ? error.code : "internal_error";
     // A call that we cut off looks like a broken connection, but the provider is not to blame.

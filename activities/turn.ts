@@ -19,8 +19,8 @@ import { loadAgent } from "./prompt";
 
 export async function takeTurn(deps: Deps, key: StepKey): Promise<Turn> {
   const agent = await loadAgent(deps, key);
-  await deps.leases.runOnce(key, (held) => runModelStep(deps, agent, held));
-  const entry = await getTurn(deps, key);
+  const reply = await deps.leases.runOnce(key, (held) => runModelStep(deps, agent, held));
+  const entry = reply ? ({ kind: "model", output: reply } as const) : await getTurn(deps, key);
   if (entry.kind === "stop")
     return finish(deps, agent, key, await putTogether(deps, agent, key, entry.output.brake));
 

@@ -18,9 +18,9 @@ export function listUnstartedRuns(db: Queryable, taskId?: string): Promise<Unsta
        greatest(ceil(extract(epoch from r.not_before - clock_timestamp()) * 1000), 0) as "delayMs"
      from task_runs r join tasks t on t.id = r.task_id
      where r.temporal_run_id is null and r.ended_at is null and t.cancel_requested_at is null
-       and ($1::uuid is null or t.session_id = (select session_id from tasks where id = $1))
+       ${taskId ? "and t.session_id = (select session_id from tasks where id = $1)" : ""}
      order by r.started_at limit 500`,
-    [taskId],
+    taskId ? [taskId] : [],
   );
 }
 

@@ -71,12 +71,14 @@ export interface ModelStep {
   bill: Bill;
 }
 
+/** False if the step was finished already, and only the journal knows with which reply. */
 export async function recordReply(
   db: Queryable,
   claim: Claim,
   { input, reply, model, rule, bill }: ModelStep,
-): Promise<void> {
-  await db.query(`select record_reply(${FENCE}, $4, $5, ${BILL}, row($13, $14, $15, $16, $17)::model_step)`, [
+): Promise<boolean> {
+  const sql = `select recorded from record_reply(${FENCE}, $4, $5, ${BILL}, row($13, $14, $15, $16, $17)::model_step)`;
+  const { recorded } = await one<{ recorded: boolean }>(db, sql, [
     ...claimValues(claim),
     ...billValues(bill),
     json(input),
@@ -85,6 +87,7 @@ export async function recordReply(
     rule,
     reply.compaction && isRoot(claim.agentId) ? json(`${SUMMARY_LABEL}\n${reply.text}`) : null,
   ]);
+  return recorded;
 }
 
 /** Journals that a budget refused the turn. */

@@ -37,6 +37,8 @@ export interface Dispatcher {
   wakeAgents(taskId?: string): Promise<void>;
   cancel(run: AgentRef): Promise<void>;
   isReady(): Promise<boolean>;
+  /** Until it is taken back, runs start through this client of a worker, and so on that worker with no queue between. */
+  lend(workerClient: Client | undefined): void;
 }
 
 export const CALL_DEADLINE_MS = 3000;
@@ -47,8 +49,9 @@ export function ignoreNotFound(error: unknown): undefined {
 }
 
 export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps): Dispatcher {
-  const soon = <T>(call: () => Promise<T>): Promise<T> =>
-    client.withDeadline(Date.now() + CALL_DEADLINE_MS, call);
+  let lent: Client | undefined;
+  const soon = <T>(call: () => Promise<T>, through = client): Promise<T> =>
+    through.withDeadline(Date.now() + CALL_DEADLINE_MS, call);
   const leaveToReconciler = (taskId: string | undefined) => (error: unknown) =>
     log.warn(
       { taskId, error: messageOf(error) },
@@ -87,13 +90,11 @@ export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps)
 
   /** Returns the id of the Temporal run, whoever started it. */
   async function start(run: UnstartedRun): Promise<string> {
-    const options = optionsFor(run);
+    const type = run.assistant === COUNCIL ? COUNCIL_WORKFLOW : TASK_WORKFLOW;
+    const options = { ...optionsFor(run), requestEagerStart: Boolean(lent) && !run.delayMs };
+    const starter = lent ?? client;
     try {
-      return (
-        await soon(() =>
-          client.workflow.start(run.assistant === COUNCIL ? COUNCIL_WORKFLOW : TASK_WORKFLOW, options),
-        )
-      ).firstExecutionRunId;
+      return (await soon(() => starter.workflow.start(type, options), starter)).firstExecutionRunId;
     } catch (error) {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
     }
@@ -106,6 +107,7 @@ export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps)
   }
 
   return {
+    lend: (workerClient) => void (lent = workerClient),
     async startRuns(taskId) {
       try {
         for (const run of await listUnstartedRuns(db, taskId))

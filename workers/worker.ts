@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Client } from "@temporalio/client";
 import { NativeConnection, Worker } from "@temporalio/worker";
 import { createActivities } from "../activities";
 import type { Deps } from "../activities/deps";
@@ -77,6 +78,7 @@ export async function startWorker(
 
   const stopping = new AbortController();
   const done = worker.run();
+  dispatcher.lend(new Client({ connection, namespace: target.namespace }));
   const reconciling = every(
     settings.recovery.reconcileEvery,
     stopping.signal,
@@ -95,6 +97,7 @@ export async function startWorker(
     done,
     async stop() {
       stopping.abort();
+      dispatcher.lend(undefined);
       const handOver = setTimeout(() => shutdown.abort(), FINISH_MS);
       if (worker.getState() === "RUNNING") worker.shutdown();
       // With Temporal down the SDK would wait for it. Whatever is left then is recovered as after a crash.

@@ -4,7 +4,7 @@ const { createServer } = require("node:http");
 const { json } = require("node:stream/consumers");
 const { OpenAI } = require("openai");
 
-const { OPENAI_BASE_URL, DATABASE_URL } = process.env;
+const { OPENAI_BASE_URL, DATABASE_URL, TEMPORAL_ADDRESS } = process.env;
 const POOL_SIZE = 20;
 const openai = new OpenAI({ baseURL: OPENAI_BASE_URL, apiKey: "none" });
 
@@ -81,6 +81,32 @@ const PEERS = {
     });
     await DBOS.launch();
     return workflow;
+  },
+
+  // No rival, but the floor under Butler: its Temporal server and its shape, with no Postgres.
+  async temporal() {
+    const { Client } = require("@temporalio/client");
+    const { DefaultLogger, NativeConnection, Runtime, Worker } = require("@temporalio/worker");
+    const logger = new DefaultLogger("ERROR");
+    Runtime.install({ logger, shutdownSignals: [] });
+    const connection = await NativeConnection.connect({ address: TEMPORAL_ADDRESS });
+    const taskQueue = "floor";
+    const worker = await Worker.create({
+      connection,
+      taskQueue,
+      workflowsPath: require.resolve("./temporal-workflows"),
+      bundlerOptions: { logger },
+      activities: { butler, assist },
+    });
+    void worker.run();
+    const { workflow } = new Client({ connection });
+    return (input) =>
+      workflow.execute("task", {
+        taskQueue,
+        workflowId: randomUUID(),
+        args: [input],
+        requestEagerStart: true,
+      });
   },
 };
 

@@ -1,4 +1,5 @@
-// The one workload on all four, in interleaved rounds whose order turns.
+// The one workload on every server, in interleaved rounds whose order turns.
+const { setTimeout: sleep } = require("node:timers/promises");
 const { summarize } = require("../support");
 const { drive } = require("./rig");
 
@@ -12,7 +13,7 @@ const LOADS = {
 
 async function compare(rig) {
   const servers = { butler: rig.butler };
-  for (const name of ["langgraph", "dbos", "none"]) servers[name] = await rig.startPeer(name);
+  for (const name of ["langgraph", "dbos", "none", "temporal"]) servers[name] = await rig.startPeer(name);
   const names = Object.keys(servers);
   for (const server of Object.values(servers)) await drive(server, { count: 200, atOnce: 20 });
   await rig.expectCalls(200 * names.length, 5);
@@ -25,6 +26,8 @@ async function compare(rig) {
       for (const name of [...names.slice(round % names.length), ...names.slice(0, round % names.length)]) {
         const before = rig.cpuOf(servers[name]);
         const { times, perSecond } = await drive(servers[name], LOADS[load]);
+        // What a server does after its last answer is its own cost, and not the next one's.
+        await sleep(1000);
         const after = rig.cpuOf(servers[name]);
         await rig.expectCalls(count, 5);
         samples[name].push(load.endsWith("PerSecond") ? perSecond : summarize(times).median);

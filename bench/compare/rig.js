@@ -61,9 +61,8 @@ async function createRig(db, { url: databaseUrl, home, pid: postgresPid }) {
     BUTLER_PORT: "0",
     BUTLER_LOG_LEVEL: "error",
   });
-  const temporalPid = JSON.parse(
-    readFileSync(path.join(home, ".butler", "run", "temporal.json"), "utf8"),
-  ).pid;
+  const inHome = (...file) => JSON.parse(readFileSync(path.join(home, ".butler", ...file), "utf8"));
+  const temporalPid = inHome("run", "temporal.json").pid;
 
   return {
     db,
@@ -73,12 +72,13 @@ async function createRig(db, { url: databaseUrl, home, pid: postgresPid }) {
     cpuOf: (server) => ({
       process: cpuMs(server.pid),
       postgres: cpuMs(postgresPid, true),
-      temporal: server === butler ? cpuMs(temporalPid) : 0,
+      temporal: cpuMs(temporalPid),
     }),
     async startPeer(name) {
       await db.query(`create database ${name}_peer`);
       return launch([path.join(__dirname, "peer.js"), name], {
         ...env,
+        TEMPORAL_ADDRESS: `127.0.0.1:${inHome("run", "ports.json").temporal}`,
         DATABASE_URL: Object.assign(new URL(databaseUrl), { pathname: `/${name}_peer` }).href,
       });
     },

@@ -3,7 +3,15 @@ import { Client } from "pg";
 import { failChild, finishAgent } from "../../db/agents";
 import { closeOwnRun, closeRun, requestCancel } from "../../db/endings";
 import { park, readMail, sendMessage } from "../../db/mail";
-import { admitToolCalls, claimStep, recordResult, recordRetry, recordStop } from "../../db/steps";
+import {
+  admitToolCalls,
+  claimStep,
+  readJournal,
+  recordReply,
+  recordResult,
+  recordRetry,
+  recordStop,
+} from "../../db/steps";
 import {
   admit,
   audit,
@@ -12,6 +20,7 @@ import {
   counters,
   db,
   fenceOf,
+  IN_FULL,
   LEASE_MS,
   newChild,
   newClaim,
@@ -98,6 +107,19 @@ test.each(["an older run", "another Temporal run"])("a write from %s changes not
     await expect(write()).rejects.toMatchObject({ code: "stale_run" });
   }
   expect(await snapshot(butler)).toEqual(before);
+});
+
+test("a try that was taken over learns that its reply is not the journal's", async () => {
+  const slow = await newClaim(await newTask());
+  const quick = { ...slow, lease: randomUUID() };
+  await claimStep(db, quick, 0);
+  const record = (claim, text) =>
+    recordReply(db, claim, { input: [], reply: { text }, model: "m", rule: "default", bill: IN_FULL });
+
+  expect([await record(quick, "Quick"), await record(slow, "Slow")]).toEqual([true, false]);
+  expect(await readJournal(db, slow.agentId, slow.step, slow.step)).toMatchObject([
+    { output: { text: "Quick" } },
+  ]);
 });
 
 test("a task is admitted nothing once its cancel has been asked for", async () => {

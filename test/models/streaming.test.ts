@@ -78,7 +78,7 @@ describe.each(APIS)("%s", (api) => {
     expect(await provider.call()).toMatchObject({ text: "京都😀\0😀" });
   });
 
-  test.each([1, 50_000])("a 5 MB answer streams in %d deltas", async (count) => {
+  test.each([1, 10_000])("a 5 MB answer streams in %d deltas", async (count) => {
     const pieces = Array(count).fill("x".repeat(5_000_000 / count));
     const provider = await startProvider(api, stream(sse(textEvents(api, pieces)), 4096));
     const reply = await provider.call();

@@ -73,10 +73,20 @@ test("a grandchild's failure cancels the tree, and the replay starts the unfinis
   const failed = await butler.run("Go");
   expect(failed.error?.code).toBe("bad_key");
   await until(() => butler.model.callsOf("project")[0]!.aborted);
+  // A report that is there before the Butler waits would give it a turn more.
+  const butlerWaits = () =>
+    until(
+      async () =>
+        (
+          await butler.db.query("select from agent_spawn_records where id = $1 and waits_for = 'mail'", [
+            failed.id,
+          ])
+        ).length,
+    );
   butler.model.play(
     script(
-      () => say("Deep finding"),
-      () => say("Plan"),
+      () => butlerWaits().then(() => say("Deep finding")),
+      () => butlerWaits().then(() => say("Plan")),
     ),
   );
 

@@ -23,6 +23,10 @@ const UNFINISHED = "first-start-unfinished";
 const SQLITE_PRAGMAS = ["journal_mode=WAL", "synchronous=NORMAL"];
 const DYNAMIC_CONFIG = [
   "history.transferProcessorMaxPollRPS=1000",
+  // Each read of a queue leaves a slice that every later read merges, until the next acknowledgement.
+  'history.transferProcessorUpdateAckInterval="1s"',
+  'history.timerProcessorUpdateAckInterval="2s"',
+  'history.visibilityProcessorUpdateAckInterval="2s"',
   "system.enableActivityEagerExecution=true",
   "system.enableEagerWorkflowStart=true",
   "matching.numTaskqueueReadPartitions=1",
