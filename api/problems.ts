@@ -6,6 +6,7 @@ import { z } from "zod";
 import { ButlerError, messageOf } from "../domain/errors";
 import { id } from "../domain/tasks";
 import { preview } from "../domain/text";
+import { withoutExcerpt } from "../domain/text-file";
 import { describeFields, type FieldError } from "../domain/validation";
 
 export const problem = z
@@ -66,15 +67,15 @@ export function parseId(what: string, given: unknown): string {
   return parsed.data;
 }
 
-/** The parser quotes the text around a fault, which could be part of a key. */
-const withoutExcerpt = (message: string): string => preview(message.replace(/, (\.\.\.)?"[^]*$/, ""), 200);
-
 /** Express and its body parser mark a client's mistake with a 4xx `status`. */
 function fromExpress(error: unknown): unknown {
   if (error instanceof ButlerError) return error;
   const { status = 500, type } = error as { status?: number; type?: string };
   if (type === "entity.parse.failed")
-    return new ButlerError("invalid_json", `The body is not valid JSON: ${withoutExcerpt(messageOf(error))}`);
+    return new ButlerError(
+      "invalid_json",
+      `The body is not valid JSON: ${preview(withoutExcerpt(messageOf(error)), 200)}`,
+    );
   if (status === 413) return new ButlerError("body_too_large", "The body is over the limit of 1 MB.");
   if (status === 415)
     return new ButlerError(

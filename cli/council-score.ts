@@ -3,17 +3,18 @@ import { ballotFile } from "../domain/council/rules";
 import { scoreMeeting } from "../domain/council/score";
 import { ButlerError, messageOf } from "../domain/errors";
 import { preview } from "../domain/text";
+import { decodeText, parseJson } from "../domain/text-file";
 import { describeFields, fieldErrors } from "../domain/validation";
 import { readSettings } from "./find-server";
 import { forTerminal } from "./progress";
 
 function readJson(file: string): unknown {
   try {
-    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)));
+    return parseJson(decodeText(readFileSync(file)));
   } catch (error) {
     throw new ButlerError(
       "invalid_request",
-      forTerminal(`Can't read ${file} as JSON in UTF-8: ${preview(messageOf(error), 300)}`),
+      forTerminal(`Can't read ${file}: ${preview(messageOf(error), 300)}`),
       { cause: error },
     );
   }

@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { isatty } from "node:tty";
 import { ButlerError } from "../domain/errors";
+import { decodeText } from "../domain/text-file";
 import { say } from "./output";
 
 const MAX_BYTES = 1024 * 1024;
@@ -20,10 +21,7 @@ export async function readInput(words: string[]): Promise<string> {
     chunks.push(chunk);
   }
   try {
-    return new TextDecoder("utf-8", { fatal: true })
-      .decode(Buffer.concat(chunks))
-      .replaceAll("\r\n", "\n")
-      .trimEnd();
+    return decodeText(Buffer.concat(chunks)).trimEnd();
   } catch (cause) {
     throw new ButlerError("invalid_request", "The input is not text in UTF-8. Save it as UTF-8.", { cause });
   }

@@ -15,7 +15,7 @@ export interface ApiProvider extends ProviderEndpoint {
   kind: ApiKind;
 }
 
-export const PRESETS = {
+const PRESETS = {
   anthropic: { kind: "anthropic" },
   openai: { kind: "openai" },
   gemini: { kind: "gemini", baseUrl: "https://generativelanguage.googleapis.com/v1beta/openai" },
@@ -82,7 +82,6 @@ export const newProvider = providerChange
     });
     return z.NEVER;
   });
-export type NewProvider = z.infer<typeof newProvider>;
 
 export const provider = z
   .object({

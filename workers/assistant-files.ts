@@ -6,6 +6,7 @@ import { z } from "zod";
 import { assistantChange, assistantName } from "../domain/assistant-schema";
 import { type Assistant, ASSISTANT_DEFAULTS, BUTLER } from "../domain/assistants";
 import { ButlerError, messageOf } from "../domain/errors";
+import { decodeText, lookalikeHint } from "../domain/text-file";
 import { describeFields, fieldErrors } from "../domain/validation";
 
 const frontMatter = assistantChange.required({ description: true, prompt: true }).extend({
@@ -19,9 +20,11 @@ const frontMatter = assistantChange.required({ description: true, prompt: true }
 const PARTS = /^\s*---[ \t]*\n([^]*?\n)?---[ \t]*(?:\n|$)([^]*)$/;
 
 export function parseAssistantFile(file: string, bytes: Uint8Array): Assistant {
+  let hint = "";
   try {
-    const [, head = "", body] =
-      PARTS.exec(new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n")) ?? [];
+    const [, head = "", body] = PARTS.exec(decodeText(bytes)) ?? [];
+    // Any character may stand in a value, so only keys and their colons are looked at.
+    hint = lookalikeHint(head.replace(/: .*/g, ""));
     if (body === undefined) throw new Error("it must start with front matter between two lines of ---");
     // The line break keeps YAML's line numbers those of the file.
     const fields = z
@@ -40,7 +43,7 @@ export function parseAssistantFile(file: string, bytes: Uint8Array): Assistant {
       error instanceof z.ZodError
         ? describeFields(fieldErrors(error))
         : messageOf(error).split("\n")[0]?.replace(/:$/, "");
-    throw new ButlerError("invalid_settings", `Can't use ${file}: ${why}`, { cause: error });
+    throw new ButlerError("invalid_settings", `Can't use ${file}: ${why}${hint}`, { cause: error });
   }
 }
 

@@ -125,6 +125,9 @@ test.each([
   ["Just a prompt", "front matter"],
   ["---\ndescription: Meals: all of them\n---\n", "line 2"],
   ["---\nname: butler\ndescription: x\n---\n", "Butler can't be replaced"],
+  ["---\ndescription:\u00A0Meals\n---\n", "non-breaking space"],
+  ["---\ndescription：Meals\n---\n", "full-width punctuation"],
+  ["---\ndescription: Meals\0\n---\n", "NUL"],
   ["---\n---\nA prompt", "description: is required"],
 ])("the file %j is refused with its cause", (text, cause) => {
   expect(() => parse(text)).toThrow(cause);

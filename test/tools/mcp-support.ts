@@ -11,7 +11,7 @@ const official = (name: string) =>
 export const FILESYSTEM = official("server-filesystem");
 export const EVERYTHING = official("server-everything");
 
-export function writeFiles(folder: string, files: Record<string, string>) {
+export function writeFiles(folder: string, files: Record<string, string | Buffer>) {
   for (const [name, text] of Object.entries(files)) {
     mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
     writeFileSync(path.join(folder, name), text);

@@ -183,6 +183,10 @@ test("names fit every provider, and stay apart", () => {
 
 test.each([
   ['{"mcpServers": {"a": {"env": {"KEY": secret}}}}', ".mcp.json", /^Unexpected token 's' in JSON$/],
+  [Buffer.from('{"mcpServers": {"a": {"command": "café"}}}', "latin1"), ".mcp.json", /Save it as UTF-8/],
+  ['{"mcpServers": {\n"a": {"url": "http://a"},\n}}', ".mcp.json", /line 3 .*no comma after the last/],
+  ['// mine\n{"mcpServers": {}}', ".mcp.json", /no comments/],
+  ["{“mcpServers”: {}}", ".mcp.json", /curly quote/],
   ["{}", ".mcp.json", /no "mcpServers"/],
   ['{"mcpServers": {"a": {"command": "${NOPE}"}}}', "a", /NOPE is not set/],
   ['{"mcpServers": {"a": {"url": "localhost:1"}}}', "a", /url: must be an http/],

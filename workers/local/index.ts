@@ -1,4 +1,3 @@
-export { findRunningServer, lockHome, type HomeLock } from "./home-lock";
-export type { LocalOptions, LocalPostgres, LocalTemporal } from "./options";
+export { findRunningServer, lockHome } from "./home-lock";
 export { startPostgres } from "./postgres";
 export { startTemporal } from "./temporal";

@@ -4,6 +4,7 @@ import path from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../../domain/errors";
 import type { Environment } from "../../../domain/settings";
+import { decodeText, parseJson } from "../../../domain/text-file";
 import { broken, type SourceState } from "../../../domain/tool-catalog";
 import { mcpServer, type McpServerSettings } from "../../../domain/tool-settings";
 import { describeFields, fieldErrors, httpUrl } from "../../../domain/validation";
@@ -31,7 +32,7 @@ function parse<Schema extends z.ZodType>(schema: Schema, value: unknown): z.outp
 
 function readEntries(file: string): Record<string, unknown> {
   if (!existsSync(file)) return {};
-  const { mcpServers, servers } = parse(document, JSON.parse(new TextDecoder().decode(readFileSync(file))));
+  const { mcpServers, servers } = parse(document, parseJson(decodeText(readFileSync(file))));
   const found = mcpServers ?? servers;
   if (!found) throw new Error('It has no "mcpServers".');
   return found;
@@ -89,8 +90,7 @@ export function readServers(
   try {
     listed = readEntries(path.join(folder, FILE));
   } catch (error) {
-    // The parser quotes the text around a fault, which may be a key.
-    problems.push(broken(FILE, messageOf(error).replace(/, (\.\.\.)?".*is not valid JSON$/s, " in JSON")));
+    problems.push(broken(FILE, messageOf(error)));
   }
   for (const name of new Set([...Object.keys(listed), ...Object.keys(settings)])) {
     const own = settings[name] ?? {};
