@@ -81,7 +81,8 @@ test.concurrent("a slow call outlives Temporal, and a task that is accepted mean
     reply.open();
     expect(await api.settled(slow.id)).toMatchObject({ status: "completed", output: "slow" });
     expect(model.calls.map(({ request }) => request)).toEqual(["slow", "meanwhile"]);
-    expect(await probe(api)).toEqual([200, 200]);
+    // The probe asks through the API's connection, which may come back after the worker's.
+    await until(async () => (await probe(api)).join() === "200,200");
     expect((await server.stop()).code).toBe(0);
   }),
 );
