@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import os from "node:os";
 import path from "node:path";
 import { explained } from "./errors";
 import { createHome } from "./files";
@@ -27,13 +28,21 @@ const DYNAMIC_CONFIG = [
   'history.transferProcessorUpdateAckInterval="1s"',
   'history.timerProcessorUpdateAckInterval="2s"',
   'history.visibilityProcessorUpdateAckInterval="2s"',
+  // Lists of workflows share SQLite's one connection with running tasks, so they are written in batches, one at a time.
+  "history.visibilityProcessorMaxPollRPS=2",
+  "history.visibilityProcessorSchedulerWorkerCount=1",
   "system.enableActivityEagerExecution=true",
   "system.enableEagerWorkflowStart=true",
   "matching.numTaskqueueReadPartitions=1",
   "matching.numTaskqueueWritePartitions=1",
   "frontend.enableServerVersionCheck=false",
 ];
-const ENV = { GOGC: "400", TEMPORAL_VERSION_CHECK_DISABLED: "1" };
+const ENV = {
+  GOGC: "400",
+  // Go's idle threads spin, on cores that the worker and Postgres need.
+  GOMAXPROCS: String(Math.ceil(os.availableParallelism() / 2)),
+  TEMPORAL_VERSION_CHECK_DISABLED: "1",
+};
 
 /** Starts the home's Temporal server. The caller holds the home's lock. */
 export function startTemporal(
