@@ -1,11 +1,11 @@
 // The one workload on every server, in interleaved rounds whose order turns.
 const { setTimeout: sleep } = require("node:timers/promises");
 const { summarize } = require("../support");
-const { drive } = require("./rig");
+const { drive, watchSteal } = require("./rig");
 
 const ROUNDS = 5;
 const LOADS = {
-  slowOneMs: { count: 1, delayMs: 1000 },
+  slowOneMs: { count: 3, delayMs: 1000 },
   slowTwentyMs: { count: 20, atOnce: 20, delayMs: 1000 },
   instantOneMs: { count: 20 },
   instantTwentyPerSecond: { count: 80, atOnce: 20 },
@@ -18,9 +18,10 @@ async function compare(rig) {
   for (const server of Object.values(servers)) await drive(server, { count: 200, atOnce: 20 });
   await rig.expectCalls(200 * names.length, 5);
 
-  const results = { cpuMsPerTask: {} };
+  const results = { cpuMsPerTask: {}, stolenPercent: {} };
   for (const load of Object.keys(LOADS)) {
     const { count } = LOADS[load];
+    const stolenPercent = watchSteal();
     const samples = Object.fromEntries(names.map((name) => [name, []]));
     for (let round = 0; round < ROUNDS; round++) {
       for (const name of [...names.slice(round % names.length), ...names.slice(0, round % names.length)]) {
@@ -36,6 +37,7 @@ async function compare(rig) {
         for (const part of Object.keys(cpu)) cpu[part] += (after[part] - before[part]) / count / ROUNDS;
       }
     }
+    results.stolenPercent[load] = stolenPercent();
     results[load] = Object.fromEntries(names.map((name) => [name, summarize(samples[name])]));
   }
   return results;

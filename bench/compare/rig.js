@@ -32,6 +32,16 @@ function cpuMs(pid, withChildren = false) {
   return children.reduce((total, child) => total + own(statOf(child), 13), own(statOf(pid), 15));
 }
 
+/** The share of CPU time, from now on, that a virtual machine's host gave to others. It is most of the noise. */
+function watchSteal() {
+  const ticks = () => readFileSync("/proc/stat", "utf8").split(/\s+/).slice(1, 9).map(Number);
+  const before = ticks();
+  return () => {
+    const spent = ticks().map((count, index) => count - before[index]);
+    return (100 * spent.at(-1)) / spent.reduce((total, count) => total + count);
+  };
+}
+
 const memoryMb = (pid) =>
   Math.round(Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024);
 
@@ -125,4 +135,4 @@ async function drive({ url }, { count, atOnce = 1, delayMs = 0, shape = "team", 
   return { times, perSecond: (count * 1000) / (performance.now() - began) };
 }
 
-module.exports = { createRig, drive, memoryMb, tagFor };
+module.exports = { createRig, drive, memoryMb, tagFor, watchSteal };
