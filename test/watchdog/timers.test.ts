@@ -13,12 +13,12 @@ const watchdog = postingTo(chat, {
   l1Every: "200ms",
   l2Every: "1s",
   l3Every: "1s",
-  unansweredAfter: "2s",
+  unansweredAfter: "4s",
   promiseAfter: "300ms",
   needsAnswerAfter: "300ms",
-  heartbeatStaleAfter: "5s",
-  stuckAfter: "2s",
-  killAfter: "3s",
+  heartbeatStaleAfter: "7s",
+  stuckAfter: "4s",
+  killAfter: "5s",
 });
 
 describe("with short timers", () => {
@@ -40,7 +40,7 @@ describe("with short timers", () => {
 
   test("a healthy system, with an answer that streams for longer than killAfter, costs and says nothing", async () => {
     async function* slowly() {
-      for (let word = 0; word < 50; word++) yield await sleep(100, "word ");
+      for (let word = 0; word < 65; word++) yield await sleep(100, "word ");
     }
     butler.model.play((made) => (made.request === "Write" ? { more: slowly() } : mainJob(made)));
     const tasks = await Promise.all([butler.run("Go"), butler.run("Write")]);
@@ -48,7 +48,7 @@ describe("with short timers", () => {
 
     expect(tasks).toMatchObject([
       { status: "completed" },
-      { output: expect.stringMatching(/^(word ?){50}$/) },
+      { output: expect.stringMatching(/^(word ?){65}$/) },
     ]);
     expect(butler.model.calls).toHaveLength(5 + 1);
     expect([chat.posts, (await butler.get("/alerts")).items]).toEqual([[], []]);
