@@ -10,6 +10,7 @@ module.exports = {
   },
   globalSetup: "<rootDir>/test/support/global-setup.js",
   globalTeardown: "<rootDir>/test/support/global-teardown.js",
+  testSequencer: "<rootDir>/test/support/sequencer.js",
   modulePathIgnorePatterns: ["<rootDir>/dist"],
   // Most of a test is waiting, so one file more than Jest's default pays even on two cores.
   maxWorkers: 2,

@@ -1,6 +1,6 @@
 // One real Postgres and one real Temporal for the whole run. Each server under test gets its own
 // database, cloned from a migrated template, and its own task queue.
-const { mkdtempSync } = require("node:fs");
+const { existsSync, mkdtempSync, statfsSync } = require("node:fs");
 const { tmpdir } = require("node:os");
 const path = require("node:path");
 const { pino } = require("pino");
@@ -9,8 +9,15 @@ const { openDatabase } = require("../../dist/db/pool");
 const { SEARCH_ATTRIBUTES } = require("../../dist/domain/workflow");
 const { lockHome, startPostgres, startTemporal } = require("../../dist/workers/local");
 
+/** A run creates about a gigabyte of databases, which are quicker to write and remove in memory. */
+function scratchFolder() {
+  const memory = "/dev/shm";
+  const { bavail = 0, bsize = 0 } = existsSync(memory) ? statfsSync(memory) : {};
+  return bavail * bsize > 4 * 2 ** 30 ? memory : tmpdir();
+}
+
 module.exports = async () => {
-  const home = mkdtempSync(path.join(tmpdir(), "butler-test-"));
+  const home = mkdtempSync(path.join(scratchFolder(), "butler-test-"));
   const lock = await lockHome(home);
   const options = { home, log: pino({ level: "silent" }), say: console.error };
   const postgres = await startPostgres(options);
