@@ -37,6 +37,9 @@ async function duringOutage<T>(place: Place, service: "postgres" | "temporal", w
 const probe = (api: ReturnType<typeof apiAt>) =>
   Promise.all(["/healthz", "/readyz"].map(async (route) => (await api.request("GET", route)).status));
 
+const untilProbed = (api: ReturnType<typeof apiAt>, statuses: string) =>
+  until(async () => (await probe(api)).join() === statuses);
+
 test.concurrent("a reply that arrives while Postgres is dead is kept, and its call is not made again", () =>
   withHome({ maxCrashes: 1 }, async (place, model) => {
     const reply = gate();
@@ -47,7 +50,7 @@ test.concurrent("a reply that arrives while Postgres is dead is kept, and its ca
     await until(() => model.calls.length === 1);
 
     await duringOutage(place, "postgres", async () => {
-      await until(async () => (await probe(api)).join() === "200,503");
+      await untilProbed(api, "200,503");
       reply.open();
       expect(await api.request("POST", "/tasks", { input: "Refused" })).toMatchObject({
         status: 503,
@@ -55,7 +58,7 @@ test.concurrent("a reply that arrives while Postgres is dead is kept, and its ca
       });
     });
 
-    await until(async () => (await probe(api)).join() === "200,200");
+    await untilProbed(api, "200,200");
     expect(await api.settled(id)).toMatchObject({ status: "completed", output: "Paid for." });
     expect(model.calls).toMatchObject([{ aborted: false }]);
     expect(expectWholeStream(await api.allEvents(id))).toEqual(["Paid for."]);
@@ -82,7 +85,7 @@ test.concurrent("a slow call outlives Temporal, and a task that is accepted mean
     expect(await api.settled(slow.id)).toMatchObject({ status: "completed", output: "slow" });
     expect(model.calls.map(({ request }) => request)).toEqual(["slow", "meanwhile"]);
     // The probe asks through the API's connection, which may come back after the worker's.
-    await until(async () => (await probe(api)).join() === "200,200");
+    await untilProbed(api, "200,200");
     expect((await server.stop()).code).toBe(0);
   }),
 );
