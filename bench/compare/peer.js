@@ -3,6 +3,7 @@ const { randomUUID } = require("node:crypto");
 const { createServer } = require("node:http");
 const { json } = require("node:stream/consumers");
 const { OpenAI } = require("openai");
+const { converse } = require("./converse");
 
 const { OPENAI_BASE_URL, DATABASE_URL, TEMPORAL_ADDRESS } = process.env;
 const POOL_SIZE = 20;
@@ -28,12 +29,6 @@ async function assist({ id, function: { arguments: args } }) {
   const { assistant, instruction } = JSON.parse(args);
   const { content } = await complete(assistant, [{ role: "user", content: instruction }]);
   return { role: "tool", tool_call_id: id, content };
-}
-
-async function converse(input, turn, delegate) {
-  const messages = [{ role: "user", content: input }];
-  const plan = await turn(messages);
-  return (await turn([...messages, plan, ...(await Promise.all(plan.tool_calls.map(delegate)))])).content;
 }
 
 const PEERS = {

@@ -71,8 +71,10 @@ async function createRig(db, { url: databaseUrl, home, pid: postgresPid }) {
     BUTLER_PORT: "0",
     BUTLER_LOG_LEVEL: "error",
   });
-  const inHome = (...file) => JSON.parse(readFileSync(path.join(home, ".butler", ...file), "utf8"));
-  const temporalPid = inHome("run", "temporal.json").pid;
+  const { findRecordedProcess } = require("../../dist/workers/local/pid-file");
+  const butlerHome = path.join(home, ".butler");
+  const temporalPid = findRecordedProcess(butlerHome, "temporal").pid;
+  const ports = JSON.parse(readFileSync(path.join(butlerHome, "run", "ports.json"), "utf8"));
 
   return {
     db,
@@ -88,7 +90,7 @@ async function createRig(db, { url: databaseUrl, home, pid: postgresPid }) {
       await db.query(`create database ${name}_peer`);
       return launch([path.join(__dirname, "peer.js"), name], {
         ...env,
-        TEMPORAL_ADDRESS: `127.0.0.1:${inHome("run", "ports.json").temporal}`,
+        TEMPORAL_ADDRESS: `127.0.0.1:${ports.temporal}`,
         DATABASE_URL: Object.assign(new URL(databaseUrl), { pathname: `/${name}_peer` }).href,
       });
     },
