@@ -7,6 +7,7 @@ export const STYLES = {
   convergent: "Narrow the problem down to its smallest reproduction, and answer with exact code.",
   structured: "Answer in tables, or in JSON whose schema you state first.",
   analytical: "Break the work into at most five subtasks, each with a check that shows when it is done.",
+  none: "",
 } as const;
 
 export interface Assistant {

@@ -78,7 +78,7 @@ const needsRepair = (reply: Reply): boolean => {
 
 /** Throws for a reply that must stay out of the journal, where a replay would only find it again. */
 export function toJournalled(
-  reply: ModelReply & Pick<Reply, "problem" | "cutBy">,
+  reply: ModelReply & Pick<Reply, "cutBy">,
   earlier: Entry[],
   { schema, maxRepairs }: Expectation,
 ): Reply {

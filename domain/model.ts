@@ -10,6 +10,8 @@ export interface ToolCall {
   name: string;
   /** `null` if the arguments were cut off or are not a JSON object. Such a call must not run. */
   arguments: JsonObject | null;
+  /** Why `arguments` is null, where the agent can be told more than that. */
+  problem?: string;
 }
 
 /** A provider's own blocks (signed thinking, encrypted reasoning), sent only to the model that wrote them. */
@@ -31,13 +33,28 @@ export interface ToolSpec {
   parameters: JsonObject;
 }
 
+/** How a model is asked to write. A provider is sent only what is set. */
+export interface ModelSettings {
+  temperature?: number;
+  topP?: number;
+  /** How much it should reason, in the provider's own word, such as `low`. */
+  effort?: string;
+  maxOutputTokens?: number;
+  /** Added to the top level of the request's body. */
+  extraBody?: JsonObject;
+}
+
 export interface ModelRequest {
   /** The model's name at its provider, without the `provider/` prefix. */
   model: string;
   system: string;
   tools: ToolSpec[];
   messages: Message[];
+  /** The most that the budgets allow. An adapter asks for less where the model can't write so much. */
   maxOutputTokens: number;
+  settings?: Omit<ModelSettings, "maxOutputTokens">;
+  /** The JSON Schema of the answer, for a provider that can hold its model to one. */
+  outputSchema?: JsonObject;
   /** Offers the provider's own web search, where it has one. */
   webSearch?: boolean;
 }
@@ -52,6 +69,8 @@ export interface TokenUsage {
   cacheWriteTokens: number;
   /** Searches that the provider ran, if any. */
   webSearches?: number;
+  /** What the provider says that it charged, if it does. */
+  costUsd?: number;
 }
 
 /**
@@ -68,6 +87,10 @@ export interface ModelReply {
   providerStop: string | null;
   /** The words of a refusal, if it had any. */
   refusal?: string;
+  /** Why it was discarded, in words that help the model to do better. */
+  problem?: string;
+  /** Thoughts that came as readable text. They are no part of the answer. */
+  reasoning?: string;
   opaque?: Opaque;
   /** `null` if the provider reported none. */
   usage: TokenUsage | null;

@@ -18,7 +18,7 @@ export interface AttemptOptions extends CallOptions {
 }
 
 export interface Attempt {
-  result: (ModelReply & { problem?: string }) | Error;
+  result: ModelReply | Error;
   bill: Bill;
 }
 

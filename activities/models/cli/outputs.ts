@@ -79,7 +79,7 @@ function anthropicUsage(usage: unknown): TokenUsage | undefined {
 /** All zeros mean that nothing was counted, not that the call was free. */
 function usageOf(
   reports: unknown[],
-  paths: Record<Exclude<keyof TokenUsage, "webSearches">, string[]>,
+  paths: Record<Exclude<keyof TokenUsage, "webSearches" | "costUsd">, string[]>,
 ): TokenUsage | undefined {
   const sum = (name: keyof typeof paths): number =>
     reports

@@ -21,6 +21,7 @@ const SOURCES: Record<Assistant["source"], string> = {
   user: "yours",
 };
 const STYLES: Record<Assistant["style"], string> = {
+  none: "None: follows its prompt alone",
   integrative: "Integrative: weighs options into one recommendation",
   divergent: "Divergent: looks from several angles",
   convergent: "Convergent: narrows down to exact code",
