@@ -6,7 +6,9 @@ import {
   type ModelReply,
   type ModelRequest,
   type ProviderEndpoint,
+  type ToolSpec,
 } from "../../domain/model";
+import { toPortableSchema } from "../../domain/portable-schema";
 import { type Fault, ProviderFailure, parseFault } from "./provider-faults";
 import { toModelError } from "./provider-errors";
 import { createDraft, type Draft, type StreamReader, toReply } from "./reply-draft";
@@ -52,7 +54,7 @@ export function createAdapter<Name extends string, Event>(
     (firstSwitches(model) as Record<string, boolean>).webSearch === true;
 
   const adapter: ModelAdapter = async (rawRequest, options) => {
-    const request = wellFormed(rawRequest);
+    const request = wellFormed({ ...rawRequest, tools: rawRequest.tools.map(toPortableTool) });
     const modelId = `${endpoint.name}/${rawRequest.model}`;
     let switches = firstSwitches(request.model);
     let untried = names;
@@ -76,6 +78,13 @@ export function createAdapter<Name extends string, Event>(
     }
   };
   return Object.assign(adapter, { canSearch });
+}
+
+/** A tool whose schema can't be sent is still offered: its arguments are checked when it is called. */
+function toPortableTool(tool: ToolSpec): ToolSpec {
+  const portable = toPortableSchema(tool.parameters);
+  const anyArguments = { type: "object", properties: {}, additionalProperties: true };
+  return { ...tool, parameters: portable.problem === undefined ? portable.schema : anyArguments };
 }
 
 async function streamReply<Name extends string, Event>(

@@ -57,13 +57,14 @@ function toBody(call: Call<keyof typeof SWITCHES>): Body {
 }
 
 function toItems(turn: Turn): Responses.ResponseInputItem[] {
-  if (turn.role === "user") return [{ role: "user", content: turn.text }];
+  if (turn.role === "user") return [{ type: "message", role: "user", content: turn.text }];
   return [...toOutputItems(turn), ...turn.calls.map(toResult)];
 }
 
 function toOutputItems({ text, calls, kept }: AssistantTurn): Responses.ResponseInputItem[] {
   const functionCalls = calls.map(toFunctionCall);
-  if (!kept) return text ? [{ role: "assistant", content: text }, ...functionCalls] : functionCalls;
+  if (!kept)
+    return text ? [{ type: "message", role: "assistant", content: text }, ...functionCalls] : functionCalls;
 
   return (kept.content as unknown as Responses.ResponseInputItem[]).map((item) => {
     if (item.type !== "function_call") return item;

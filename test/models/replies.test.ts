@@ -116,7 +116,7 @@ describe("openai-responses", () => {
     ["has reasoning that is not encrypted", [{ ...reasoning, encrypted_content: null }, message], {}],
   ])("a turn that %s goes back as plain text", async (_, output, rest) => {
     const { body } = await trip(output, rest);
-    expect(body.input.slice(1, -1)).toEqual([{ role: "assistant", content: "Looking." }]);
+    expect(body.input.slice(1, -1)).toEqual([{ type: "message", role: "assistant", content: "Looking." }]);
   });
 
   test("a refusal and a content filter both mean refused", async () => {

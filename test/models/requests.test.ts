@@ -28,7 +28,7 @@ test.each([
       include: ["reasoning.encrypted_content"],
       instructions: "Be brief.",
       tools: [{ type: "function", ...TOOL, strict: false }],
-      input: [{ role: "user", content: "Hi" }],
+      input: [{ type: "message", role: "user", content: "Hi" }],
     },
   ],
   [

@@ -21,6 +21,7 @@ const FLATTEN = {
     input.map((item) => {
       expect(item.status ?? "completed").toBe("completed");
       const { type, call_id: id, name } = item;
+      expect(type).toEqual(expect.any(String));
       if (type === "function_call") return { kind: "call", id, name, args: JSON.parse(item.arguments) };
       if (type === "function_call_output") return { kind: "result", id, text: item.output };
       if (type === "reasoning") return { kind: "thinking", text: item.encrypted_content };
