@@ -1,28 +1,39 @@
+/** Brings a database up to date: tables by migrations, which run once, and functions by their current text. */
+import { createHash } from "node:crypto";
 import { readdir, readFile } from "node:fs/promises";
 import path from "node:path";
 import { ButlerError, messageOf } from "../domain/errors";
 import { type Db, one, type Queryable } from "./pool";
 
-const MIGRATIONS = path.join(
-  path.dirname(require.resolve("durable-butler/package.json")),
-  "db",
-  "migrations",
-);
+/** The folder that holds `migrations/` and `functions/`. */
+const SCHEMA = path.join(path.dirname(require.resolve("durable-butler/package.json")), "db");
 
-export async function listKnownMigrations(folder = MIGRATIONS): Promise<string[]> {
+interface FunctionFile {
+  name: string;
+  sql: string;
+  hash: string;
+}
+
+async function listSqlFiles(folder: string): Promise<string[]> {
   return (await readdir(folder)).filter((name) => name.endsWith(".sql")).toSorted();
 }
 
+export function listKnownMigrations(schema = SCHEMA): Promise<string[]> {
+  return listSqlFiles(path.join(schema, "migrations"));
+}
+
+async function hasTable(db: Queryable, table: string): Promise<boolean> {
+  return (await one<{ exists: boolean }>(db, "select to_regclass($1) is not null as exists", [table])).exists;
+}
+
 export async function listAppliedMigrations(db: Queryable): Promise<string[]> {
-  const { exists } = await one<{ exists: boolean }>(
-    db,
-    "select to_regclass('migrations') is not null as exists",
-  );
-  if (!exists) return [];
+  if (!(await hasTable(db, "migrations"))) return [];
   return (await db.query<{ name: string }>("select name from migrations")).map(({ name }) => name);
 }
 
-function missingOf(known: string[], applied: string[]): string[] {
+async function listMissingMigrations(db: Queryable, schema: string): Promise<string[]> {
+  const known = await listKnownMigrations(schema);
+  const applied = await listAppliedMigrations(db);
   const unknown = applied.filter((name) => !known.includes(name));
   if (unknown.length > 0) {
     throw new ButlerError(
@@ -33,37 +44,66 @@ function missingOf(known: string[], applied: string[]): string[] {
   return known.filter((name) => !applied.includes(name));
 }
 
+async function listChangedFunctions(db: Queryable, schema: string): Promise<FunctionFile[]> {
+  const rows = (await hasTable(db, "function_hashes"))
+    ? await db.query<{ name: string; hash: string }>("select name, hash from function_hashes")
+    : [];
+  const applied = new Map(rows.map(({ name, hash }) => [name, hash]));
+  const files = await Promise.all(
+    (await listSqlFiles(path.join(schema, "functions"))).map(async (file) => {
+      const sql = await readFile(path.join(schema, "functions", file), "utf8");
+      return { name: `functions/${file}`, sql, hash: createHash("sha256").update(sql).digest("hex") };
+    }),
+  );
+  return files.filter(({ name, hash }) => applied.get(name) !== hash);
+}
+
 /** Whether an older Butler made the schema. An empty database has none; a newer one is refused. */
 export async function needsUpgrade(db: Queryable): Promise<boolean> {
-  const applied = await listAppliedMigrations(db);
-  return applied.length > 0 && missingOf(await listKnownMigrations(), applied).length > 0;
+  if ((await listAppliedMigrations(db)).length === 0) return false;
+  const missing = await listMissingMigrations(db, SCHEMA);
+  return missing.length > 0 || (await listChangedFunctions(db, SCHEMA)).length > 0;
 }
 
 /** Held until the transaction ends, by whatever changes the schema. */
 export const LOCK_SCHEMA = "select pg_advisory_xact_lock(hashtext('butler migrations'))";
 
+async function apply(tx: Queryable, name: string, sql: string): Promise<void> {
+  await tx.query(sql).catch((cause: unknown) => {
+    const message = `Migration ${name} failed, and nothing was changed: ${messageOf(cause)}`;
+    throw new ButlerError("migration_failed", message, { cause });
+  });
+}
+
 /**
- * Applies what is missing, all or nothing, and returns the names. The lock lasts for the transaction,
- * not the session, so it also holds behind a pooler.
+ * Applies what is missing or changed, all or nothing. Returns the migrations' names or, if there were none,
+ * the functions'. The lock lasts for the transaction, not the session, so it also holds behind a pooler.
  */
-export async function migrate(db: Db, folder = MIGRATIONS): Promise<string[]> {
-  const known = await listKnownMigrations(folder);
+export function migrate(db: Db, schema = SCHEMA): Promise<string[]> {
   return db.transaction(async (tx) => {
     await tx.query(LOCK_SCHEMA);
     await tx.query(
-      "create table if not exists migrations (name text primary key, at timestamptz not null default now())",
+      `create table if not exists migrations (name text primary key, at timestamptz not null default now());
+       create table if not exists function_hashes (name text primary key, hash text not null)`,
     );
-    const missing = missingOf(known, await listAppliedMigrations(tx));
+    const missing = await listMissingMigrations(tx, schema);
     for (const name of missing) {
-      await tx.query(await readFile(path.join(folder, name), "utf8")).catch((error: unknown) => {
-        throw new ButlerError(
-          "migration_failed",
-          `Migration ${name} failed, and nothing was changed: ${messageOf(error)}`,
-          { cause: error },
-        );
-      });
+      await apply(tx, name, await readFile(path.join(schema, "migrations", name), "utf8"));
       await tx.query("insert into migrations (name) values ($1)", [name]);
     }
-    return missing;
+    // A migration may have dropped a function whose text is unchanged, so all are applied after one.
+    if (missing.length > 0) await tx.query("delete from function_hashes");
+
+    // Functions call each other, so one may be created before another that it needs.
+    await tx.query("set local check_function_bodies = off");
+    const changed = await listChangedFunctions(tx, schema);
+    for (const { name, sql, hash } of changed) {
+      await apply(tx, name, sql);
+      await tx.query(
+        "insert into function_hashes values ($1, $2) on conflict (name) do update set hash = $2",
+        [name, hash],
+      );
+    }
+    return missing.length > 0 ? missing : changed.map(({ name }) => name);
   });
 }

@@ -1,4 +1,4 @@
-import { copyFileSync, mkdtempSync, readdirSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { pino } from "pino";
 import { listKnownMigrations, migrate } from "../../db/migrate";
@@ -32,7 +32,8 @@ export async function migrateAsOlder(db, place: Place) {
   const known = await listKnownMigrations();
   const folder = mkdtempSync(path.join(place.cwd, "migrations-"));
   for (const name of known.slice(0, -1))
-    copyFileSync(path.join(ROOT, "db/migrations", name), path.join(folder, name));
+    cpSync(path.join(ROOT, "db/migrations", name), path.join(folder, "migrations", name));
+  mkdirSync(path.join(folder, "functions"));
   await migrate(db, folder);
   return known.at(-1)!;
 }

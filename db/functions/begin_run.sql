@@ -1,0 +1,22 @@
+create or replace function begin_run(p_task uuid, p_cause text) returns void language plpgsql as $$
+declare
+  t record;
+begin
+  update tasks set
+    status = 'running', run = run + 1, routing = null, error_code = null, error_message = null,
+    cancel_requested_at = null, ended_at = null
+  where id = p_task returning run, model, agent into t;
+  insert into task_runs (task_id, run, cause, model) values (p_task, t.run, p_cause, t.model);
+  perform emit(p_task, 'task.started', json_build_object('run', t.run, 'cause', p_cause));
+
+  if t.run = 1 then
+    insert into agent_spawn_records (id, task_id, kind, assistant, depth, status) values (p_task, p_task, 'root', t.agent, 0, 'running');
+  else
+    -- Unfinished agents start again, and each child takes a slot again before its first live step.
+    update agent_spawn_records set status = 'waiting', waits_for = 'slot', temporal_run_id = null, ended_at = null
+    where task_id = p_task and not finished;
+    update steps set crashes = 0, failures = 0, overflows = 0, failing_since = null where task_id = p_task and output is null;
+    update task_budgets set time_counted_at = null where task_id = p_task;
+  end if;
+  perform announce_agent(id) from (select id from agent_spawn_records where task_id = p_task and not finished order by seq) a;
+end $$;

@@ -1,0 +1,11 @@
+-- A step at work calls this every second. After a longer gap the task was queued, down or waiting.
+create or replace function count_time(p_task uuid) returns void language plpgsql as $$
+declare
+  v_now timestamptz := clock_timestamp();
+begin
+  update task_budgets set
+    active_ms = active_ms + case when v_now - time_counted_at between '0' and '3 seconds'
+      then extract(epoch from v_now - time_counted_at) * 1000 else 0 end,
+    time_counted_at = v_now
+  where task_id = p_task;
+end $$;

@@ -1,0 +1,30 @@
+-- Writes one audit row and one event for each brake.
+create or replace function decide(a agent_spawn_records, p_step int, p_allowed boolean, p_brakes text[])
+returns void language plpgsql as $$
+declare
+  v_events json[];
+begin
+  with decided as (
+    insert into brake_decisions (task_id, agent_id, step, brake, allowed, "limit")
+    select a.task_id, a.id, p_step, brake, p_allowed, case brake
+      when 'depth' then b.max_depth
+      when 'concurrency' then b.max_concurrent
+      when 'rounds' then b.max_rounds
+      when 'ping_pong' then b.max_ping_pong
+      when 'agents' then b.max_agents
+      when 'model_calls' then b.max_model_calls
+      when 'tool_calls' then b.max_tool_calls
+      when 'tokens' then b.max_tokens
+      when 'cost' then b.max_cost_usd
+      when 'time' then b.max_active_ms
+      when 'daily_cost' then b.daily_cost_usd
+      when 'daily_calls' then b.daily_model_calls
+    end
+    from task_budgets b, unnest(p_brakes) as brake
+    where b.task_id = a.task_id
+    returning brake, "limit"
+  )
+  select array_agg(json_build_object('agentId', a.id, 'step', p_step, 'brake', brake, 'allowed', p_allowed, 'limit', "limit"))
+  into v_events from decided;
+  perform emit(a.task_id, 'brake.decided', variadic v_events);
+end $$;

@@ -1,0 +1,19 @@
+-- Ends a child and delivers its report in one transaction, so that the report always arrives.
+create or replace function end_child(p_child text, r report, p_failure_code text default null) returns void language plpgsql as $$
+declare
+  c agent_spawn_records;
+begin
+  update agent_spawn_records set report = r.body, failure_code = p_failure_code
+  where id = p_child and status in ('running', 'waiting') returning * into c;
+  if not found then
+    return;
+  end if;
+  if c.kind <> 'spawned' then
+    update delegation_rounds set reply = r.plain_body where agent_id = c.id;
+    perform close_step(c.parent_id, c.call_step, json_build_object('text', r.body, 'isError', r.status <> 'completed'));
+  else
+    insert into mail (from_agent, to_agent, body) values (c.id, c.parent_id, r.body);
+  end if;
+  perform close_agents(c.id, r.status, true);
+  perform refresh_waiting(c.task_id);
+end $$;

@@ -1,0 +1,11 @@
+-- When an agent last got anywhere. A tool that is at work counts, as its own time-out will end it.
+create or replace function progress_of(a agent_spawn_records) returns timestamptz language sql stable as $$
+  select greatest(
+    a.created_at,
+    (select greatest(r.started_at, r.not_before) from task_runs r where r.task_id = a.task_id order by run desc limit 1),
+    (select max(greatest(s.ended_at, s.progress_at, case when s.kind = 'tool' then s.alive_at end)) from steps s where s.agent_id = a.id),
+    (select max(c.ended_at) from agent_spawn_records c where c.task_id = a.task_id and c.parent_id = a.id),
+    (select max(q.closed_at) from requests q where q.agent_id = a.id),
+    a.resumed_at
+  )
+$$;

@@ -1,0 +1,77 @@
+-- Admits one model attempt and reserves its worst case. `verdict` is go, wait or refused.
+-- The output cap depends on what is left, so both counter rows are locked first and then read.
+create or replace function reserve_attempt(
+  f fence, p_step int, p_attempt uuid, q quote, out verdict text, out brake text, out max_output int
+) language plpgsql as $$
+declare
+  a agent_spawn_records := enter(f);
+  v_share numeric := share_of(a);
+  v_user uuid := (select user_id from tasks where id = a.task_id);
+  v_day date := (clock_timestamp() at time zone 'utc')::date;
+  b task_budgets;
+  d daily_budgets;
+  v_room numeric;
+  v_tightest text;
+  v_tokens bigint;
+  v_usd numeric;
+begin
+  if not exists (select from steps where agent_id = a.id and step = p_step and lease = p_attempt) then
+    raise sqlstate 'BT004' using message = 'Another try has taken over this step.';
+  end if;
+  select 'go', capped_by, max_output_tokens into verdict, brake, max_output from model_attempts where id = p_attempt;
+  if found then
+    return;
+  end if;
+  select * into b from task_budgets where task_id = a.task_id;
+  insert into daily_budgets (user_id, day) values (v_user, v_day) on conflict do nothing;
+  select * into d from daily_budgets where user_id = v_user and day = v_day for no key update;
+
+  -- How many output tokens each budget could still pay for, once the input is paid.
+  select name, room into v_tightest, v_room from (
+    select 'tokens' as name, floor(b.max_tokens * v_share - b.tokens - q.input_tokens) as room
+    union all
+    select name, case when usd <= 0 or usd < q.input_usd then 0 else floor((usd - q.input_usd) / nullif(q.output_token_usd, 0)) end
+    from (values ('cost', b.max_cost_usd * v_share - b.cost_usd), ('daily_cost', b.daily_cost_usd - d.cost_usd)) as m (name, usd)
+  ) rooms order by room nulls last, name limit 1;
+  max_output := least(b.max_output_tokens, greatest(v_room, 0));
+
+  brake := case
+    when a.stopped_by is not null then a.stopped_by
+    when b.spent is not null then b.spent
+    when b.model_calls + 1 > b.max_model_calls * v_share then 'model_calls'
+    when d.model_calls + 1 > b.daily_model_calls then 'daily_calls'
+    when b.active_ms >= b.max_active_ms * v_share then 'time'
+    -- Paying for the whole input to get a few words back helps nobody.
+    when max_output < least(b.max_output_tokens, 64) then v_tightest
+  end;
+  if brake is not null then
+    if a.stopped_by is null then
+      perform stop_agent(a, p_step, brake);
+    end if;
+    verdict := 'refused';
+    return;
+  end if;
+
+  v_tokens := q.input_tokens + max_output;
+  v_usd := q.input_usd + max_output * q.output_token_usd;
+  brake := case
+    when b.tokens + b.reserved_tokens + v_tokens > b.max_tokens * v_share then 'tokens'
+    when v_usd > 0 and b.cost_usd + b.reserved_usd + v_usd > b.max_cost_usd * v_share then 'cost'
+    when v_usd > 0 and d.cost_usd + d.reserved_usd + v_usd > b.daily_cost_usd then 'daily_cost'
+  end;
+  if brake is not null then
+    verdict := 'wait';
+    return;
+  end if;
+
+  verdict := 'go';
+  brake := case when max_output < b.max_output_tokens then v_tightest end;
+  insert into model_attempts (id, task_id, agent_id, step, model, day, max_output_tokens, capped_by, reserved_tokens, reserved_usd)
+  values (p_attempt, a.task_id, a.id, p_step, q.model, v_day, max_output, brake, v_tokens, v_usd);
+  update task_budgets
+  set model_calls = model_calls + 1, reserved_tokens = reserved_tokens + v_tokens, reserved_usd = reserved_usd + v_usd
+  where task_id = a.task_id;
+  update daily_budgets set model_calls = model_calls + 1, reserved_usd = reserved_usd + v_usd
+  where user_id = v_user and day = v_day;
+  perform decide(a, p_step, true, array['model_calls', 'tokens', 'cost', 'time', 'daily_cost', 'daily_calls']);
+end $$;

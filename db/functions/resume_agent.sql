@@ -1,0 +1,15 @@
+-- False if the agent has to go on waiting for a slot.
+create or replace function resume_agent(a agent_spawn_records, p_step int) returns boolean language plpgsql as $$
+begin
+  if a.status = 'running' then
+    return true;
+  elsif a.depth > 0 then
+    if not take_slot(a.task_id) then
+      return false;
+    end if;
+    perform decide(a, p_step, true, array['concurrency']);
+  end if;
+  update agent_spawn_records set status = 'running', waits_for = null, wake_due = false, resumed_at = clock_timestamp()
+  where id = a.id;
+  return true;
+end $$;
