@@ -19,6 +19,13 @@ x-butler: &butler
     ANTHROPIC_BASE_URL:
     OPENAI_API_KEY:
     OPENAI_BASE_URL:
+    GEMINI_API_KEY:
+    XAI_API_KEY:
+    OPENROUTER_API_KEY:
+    GROQ_API_KEY:
+    DEEPSEEK_API_KEY:
+    MISTRAL_API_KEY:
+    OLLAMA_HOST:
   volumes:
     - ./docker/config:/etc/butler:ro
     - home:/var/lib/butler

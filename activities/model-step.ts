@@ -1,6 +1,6 @@
 /** One attempt at a model step: reserve, call, settle, journal. */
 import type { ReadyAgent } from "../db/agents";
-import { reserveAttempt, settleAttempt } from "../db/budgets";
+import { hasAnswered, reserveAttempt, settleAttempt } from "../db/budgets";
 import {
   getStepState,
   noteProgress,
@@ -22,6 +22,7 @@ import { pollDelayMs, tryAgain } from "./boundary";
 import type { Deps } from "./deps";
 import type { Held } from "./leases";
 import { attemptCall } from "./models/attempt";
+import { ServerNotStarted } from "./models/local-advice";
 import { quoteFor } from "./models/prices";
 import { MAX_SEARCHES } from "./models/web-search";
 import { loadPrompt } from "./prompt";
@@ -140,6 +141,11 @@ async function planRetry(
     await recordRetry(db, held, error);
     return tryAgain(code, message, 1);
   }
+
+  // A server that has answered in this task may be restarting. One that never has is not worth the wait.
+  const isFirstTry = error instanceof ServerNotStarted && state.failures === 0;
+  if (isFirstTry && !(await hasAnswered(db, taskIdOf(held.agentId), state.model)))
+    return new ButlerError("provider_down", message);
 
   const { retryProviderFor } = settings.tasks;
   const leftMs = retryProviderFor - state.failingForMs;

@@ -7,6 +7,7 @@ import { messageOf } from "../domain/errors";
 import { findRaisedLimits, type Limits } from "../domain/limits";
 import type { JsonObject } from "../domain/model";
 import { compileOutputSchema } from "../domain/output-schema";
+import { adviseOnProvider } from "../domain/presets";
 import { splitModel } from "../domain/routing";
 import type { Settings } from "../domain/settings";
 import { preview } from "../domain/text";
@@ -21,15 +22,20 @@ export async function checkModels(
   models: Record<string, string | null | undefined>,
 ): Promise<void> {
   const named = Object.entries(models).flatMap(([field, model]) =>
-    model ? [{ field, provider: splitModel(model).provider }] : [],
+    model ? [{ field, model, provider: splitModel(model).provider }] : [],
   );
   if (named.length === 0) return;
-  const known = [...(await listProviders(db, settings)).map(({ name }) => name), "demo"];
+  const providers = await listProviders(
+    db,
+    settings,
+    named.map(({ model }) => model),
+  );
+  const known = [...providers.map(({ name }) => name), "demo"];
   const errors = named
     .filter(({ provider }) => !known.includes(provider))
     .map(({ field, provider }) => ({
       field,
-      message: `names the unknown provider "${provider}". These are set up: ${known.join(", ")}`,
+      message: `names the unknown provider "${provider}". ${adviseOnProvider(provider, known, settings.env)}`,
     }));
   if (errors.length > 0) throw new InvalidRequest(errors);
 }

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { deleteProvider, insertProvider, listProviders, updateProvider } from "../db/providers";
+import { readRoutingInputs } from "../db/routes";
+import type { User } from "../db/users";
 import { ButlerError } from "../domain/errors";
 import {
   defaultModelOf,
@@ -22,13 +24,17 @@ export function providerRoutes(deps: ApiDeps): Route[] {
   const seal = (name: string, key: string | null | undefined): string | null =>
     key ? secrets.seal(name, key) : null;
 
-  async function get(name: unknown): Promise<Provider> {
-    const found = (await listProviders(db, settings)).find((each) => each.name === name);
+  async function list({ id }: User): Promise<Provider[]> {
+    return (await readRoutingInputs(db, settings, id)).providers;
+  }
+  function pick(providers: Provider[], name: unknown): Provider {
+    const found = providers.find((each) => each.name === name);
     if (!found) throw notFound("provider", String(name));
     return found;
   }
-  async function getStoredName(given: unknown): Promise<string> {
-    const { name, source } = await get(given);
+  const get = async (user: User, name: unknown): Promise<Provider> => pick(await list(user), name);
+  async function getStoredName(user: User, given: unknown): Promise<string> {
+    const { name, source } = await get(user, given);
     if (source !== "api")
       throw new ButlerError(
         "read_only",
@@ -41,10 +47,10 @@ export function providerRoutes(deps: ApiDeps): Route[] {
   return [
     route(
       { method: "get", path: "/providers", summary: "List providers", returns: pageOf(provider) },
-      async () => listOf(await listProviders(db, settings)),
+      async ({ user }) => listOf(await list(user)),
     ),
-    route({ method: "get", path, summary: "Read a provider", returns: provider }, ({ params }) =>
-      get(params.name),
+    route({ method: "get", path, summary: "Read a provider", returns: provider }, ({ user, params }) =>
+      get(user, params.name),
     ),
     route(
       {
@@ -56,11 +62,11 @@ export function providerRoutes(deps: ApiDeps): Route[] {
         statuses: [201],
         returns: provider,
       },
-      async ({ body: { name, kind, baseUrl = null, apiKey, model = null } }) => {
+      async ({ user, body: { name, kind, baseUrl = null, apiKey, model = null } }) => {
         if (Object.hasOwn(settings.providers, name))
           throw new ButlerError("already_exists", `butler.toml already has a provider named ${name}.`);
         await insertProvider(db, { name, kind, baseUrl, model, sealedKey: seal(name, apiKey) });
-        return get(name);
+        return get(user, name);
       },
     ),
     route(
@@ -72,8 +78,8 @@ export function providerRoutes(deps: ApiDeps): Route[] {
         body: providerChange,
         returns: provider,
       },
-      async ({ params, body }) => {
-        const name = await getStoredName(params.name);
+      async ({ user, params, body }) => {
+        const name = await getStoredName(user, params.name);
         await updateProvider(db, name, (row) => {
           const { apiKey, ...change } = body;
           // Or a key could be read out by pointing its provider at one's own server.
@@ -84,7 +90,7 @@ export function providerRoutes(deps: ApiDeps): Route[] {
           }
           return { ...row, ...change, sealedKey: apiKey === undefined ? row.sealedKey : seal(name, apiKey) };
         });
-        return get(name);
+        return get(user, name);
       },
     ),
     route(
@@ -96,7 +102,7 @@ export function providerRoutes(deps: ApiDeps): Route[] {
         statuses: [204],
         returns: z.unknown(),
       },
-      async ({ params }) => deleteProvider(db, await getStoredName(params.name)),
+      async ({ user, params }) => deleteProvider(db, await getStoredName(user, params.name)),
     ),
     route(
       {
@@ -108,7 +114,7 @@ export function providerRoutes(deps: ApiDeps): Route[] {
         returns: providerTest,
       },
       async ({ params, body, signal }) => {
-        const tested = await get(params.name);
+        const tested = pick(await listProviders(db, settings, [`${String(params.name)}/`]), params.name);
         const model = body.model ? `${tested.name}/${body.model}` : defaultModelOf(tested, "cheap");
         if (!model)
           throw new InvalidRequest([

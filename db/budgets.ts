@@ -59,3 +59,8 @@ export async function settleAttempt(db: Queryable, attempt: Attempt, bill: Bill)
     ...billValues(bill),
   ]);
 }
+
+export async function hasAnswered(db: Queryable, taskId: string, model: string): Promise<boolean> {
+  const sql = `select exists (select from model_attempts where task_id = $1 and model = $2 and outcome = 'answered') as found`;
+  return (await one<{ found: boolean }>(db, sql, [taskId, model])).found;
+}

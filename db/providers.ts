@@ -1,5 +1,6 @@
 import { ButlerError } from "../domain/errors";
-import type { ApiKind, Provider } from "../domain/providers";
+import { presetsOnCall } from "../domain/presets";
+import type { ApiKind, ApiProvider, Provider } from "../domain/providers";
 import { providersFromEnvironment, type Settings } from "../domain/settings";
 import type { Db, Queryable } from "./pool";
 
@@ -21,18 +22,23 @@ export async function findProviderRow(db: Queryable, name: string): Promise<Prov
   return (await db.query<ProviderRow>(`select ${ROW} from providers where name = $1`, [name]))[0];
 }
 
-/** All that are set up, in order of preference. A CLI hides a row of its name, and a row the environment's provider. */
-export async function listProviders(db: Queryable, settings: Settings): Promise<Provider[]> {
-  const fromEnvironment = providersFromEnvironment(settings.env).map(
-    ({ name, kind, baseUrl, apiKey }): Provider => ({
-      name,
-      kind,
-      source: "environment",
-      baseUrl: baseUrl ? withoutSecrets(baseUrl) : null,
-      hasKey: Boolean(apiKey),
-      model: null,
-    }),
-  );
+/**
+ * All that are set up, in order of preference. A CLI hides a row of its name, and a row the environment's provider.
+ * A preset that needs no set-up is among them if `BUTLER_MODEL` or one of `models` names it.
+ */
+export async function listProviders(
+  db: Queryable,
+  settings: Settings,
+  models: string[] = [],
+): Promise<Provider[]> {
+  const describe = ({ name, kind, baseUrl, apiKey }: ApiProvider): Provider => ({
+    name,
+    kind,
+    source: "environment",
+    baseUrl: baseUrl ? withoutSecrets(baseUrl) : null,
+    hasKey: Boolean(apiKey),
+    model: null,
+  });
   const rows = (await listProviderRows(db)).map(({ sealedKey, ...row }): Provider => ({
     ...row,
     source: "api",
@@ -46,7 +52,14 @@ export async function listProviders(db: Queryable, settings: Settings): Promise<
     hasKey: false,
     model: null,
   }));
-  return [...new Map([...fromEnvironment, ...rows, ...clis].map((each) => [each.name, each])).values()];
+  const fromEnvironment = providersFromEnvironment(settings.env).map(describe);
+  const setUp = new Map([...fromEnvironment, ...rows, ...clis].map((each) => [each.name, each]));
+  const named = presetsOnCall(settings.env).filter(
+    ({ name }) =>
+      !setUp.has(name) &&
+      [settings.env.BUTLER_MODEL, ...models].some((model) => model?.startsWith(`${name}/`)),
+  );
+  return [...setUp.values(), ...named.map(describe)];
 }
 
 function withoutSecrets(url: string): string {

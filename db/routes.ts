@@ -37,7 +37,9 @@ export async function readRoutingInputs(
   settings: Settings,
   userId: string | null,
 ): Promise<RoutingInputs> {
-  const [routes, providers] = await Promise.all([listRoutes(db, userId), listProviders(db, settings)]);
+  const routes = await listRoutes(db, userId);
+  const routed = routes.flatMap(({ model, fallbacks }) => [model, ...fallbacks]);
+  const providers = await listProviders(db, settings, routed);
   return { requested: null, forced: settings.env.BUTLER_MODEL, routes, providers };
 }
 

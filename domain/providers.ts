@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Tier } from "./assistants";
 import type { ProviderEndpoint } from "./model";
+import { isPreset, PRESET_NAMES, PRESETS } from "./presets";
 import { httpUrl } from "./validation";
 
 export const providerName = z
@@ -14,20 +15,6 @@ export type ApiKind = z.infer<typeof apiKind>;
 export interface ApiProvider extends ProviderEndpoint {
   kind: ApiKind;
 }
-
-const PRESETS = {
-  anthropic: { kind: "anthropic" },
-  openai: { kind: "openai" },
-  gemini: { kind: "gemini", baseUrl: "https://generativelanguage.googleapis.com/v1beta/openai" },
-  xai: { kind: "openai-compatible", baseUrl: "https://api.x.ai/v1" },
-  openrouter: { kind: "openai-compatible", baseUrl: "https://openrouter.ai/api/v1" },
-  groq: { kind: "openai-compatible", baseUrl: "https://api.groq.com/openai/v1" },
-  deepseek: { kind: "openai-compatible", baseUrl: "https://api.deepseek.com/v1" },
-  mistral: { kind: "openai-compatible", baseUrl: "https://api.mistral.ai/v1" },
-  ollama: { kind: "openai-compatible", baseUrl: "http://localhost:11434/v1" },
-  vllm: { kind: "openai-compatible", baseUrl: "http://localhost:8000/v1" },
-} as const satisfies Record<string, { kind: ApiKind; baseUrl?: string }>;
-type Preset = keyof typeof PRESETS;
 
 const DEFAULT_MODELS: Partial<Record<string, Record<Tier, string>>> = {
   anthropic: { strong: "claude-opus-5-5", cheap: "claude-haiku-5-5" },
@@ -63,15 +50,13 @@ export const newProvider = providerChange
       )
       .optional(),
     preset: z
-      .enum(Object.keys(PRESETS) as Preset[])
+      .enum(PRESET_NAMES)
       .optional()
       .describe("Fills in kind and baseUrl. Default: the name, if that is a preset."),
   })
   .transform(({ preset, ...given }, context) => {
-    const named = [preset, given.name, given.kind].find(
-      (name) => name !== undefined && Object.hasOwn(PRESETS, name),
-    );
-    const known: { kind?: ApiKind; baseUrl?: string } = named ? PRESETS[named as Preset] : {};
+    const named = [preset, given.name, given.kind].find(isPreset);
+    const known: { kind?: ApiKind; baseUrl?: string } = named ? PRESETS[named] : {};
     const kind = given.kind ?? known.kind;
     const url = given.baseUrl ?? (kind === known.kind ? known.baseUrl : undefined);
     if (kind && (url || kind === "anthropic" || kind === "openai")) return { ...given, kind, baseUrl: url };

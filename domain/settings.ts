@@ -4,6 +4,7 @@ import { councilSettings } from "./council/settings";
 import { duration, interval } from "./duration";
 import { ButlerError } from "./errors";
 import { DEFAULT_LIMITS, someLimits } from "./limits";
+import { presetVariables } from "./presets";
 import { type ApiProvider, providerName } from "./providers";
 import { modelName } from "./routing";
 import { describeFields, fieldErrors, httpUrl } from "./validation";
@@ -104,9 +105,8 @@ const environment = z.object({
     )
     .optional(),
   TEMPORAL_ADDRESS: z.string().optional(),
-  ANTHROPIC_API_KEY: z.string().optional(),
+  ...presetVariables,
   ANTHROPIC_BASE_URL: httpUrl.optional(),
-  OPENAI_API_KEY: z.string().optional(),
   OPENAI_BASE_URL: httpUrl.optional(),
 });
 

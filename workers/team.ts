@@ -5,6 +5,7 @@ import { listProviders } from "../db/providers";
 import type { Secrets } from "../db/secrets";
 import type { Assistant } from "../domain/assistants";
 import { ButlerError, messageOf } from "../domain/errors";
+import { adviseOnProvider } from "../domain/presets";
 import { splitModel } from "../domain/routing";
 import { listAssistantFiles, readAssistantFiles } from "./assistant-files";
 import { openSecrets } from "./master-key";
@@ -46,14 +47,17 @@ export async function prepareTeam(
   return { secrets, syncAssistants: () => sync().catch(logOnce) };
 }
 
-async function listProviderNames({ db, settings }: Services): Promise<string[]> {
-  return [...(await listProviders(db, settings)).map(({ name }) => name), "demo"];
+async function listProviderNames({ db, settings }: Services, models: string[] = []): Promise<string[]> {
+  return [...(await listProviders(db, settings, models)).map(({ name }) => name), "demo"];
 }
 
 /** No error, as the provider can only be added over the API once Butler runs. */
 async function warnOfUnknownProviders(services: Services, assistants: Assistant[]): Promise<void> {
   if (!assistants.some(({ model }) => model)) return;
-  const providers = await listProviderNames(services);
+  const providers = await listProviderNames(
+    services,
+    assistants.flatMap(({ model }) => model ?? []),
+  );
   for (const { name, model } of assistants) {
     if (model && !providers.includes(splitModel(model).provider))
       services.log.warn(
@@ -69,6 +73,6 @@ async function checkForcedModel(services: Services): Promise<void> {
   if (!forced || names.includes(splitModel(forced).provider)) return;
   throw new ButlerError(
     "invalid_settings",
-    `Wrong setting. BUTLER_MODEL: its provider is not set up. These are: ${names.join(", ")}`,
+    `Wrong setting. BUTLER_MODEL: its provider is not set up. ${adviseOnProvider(splitModel(forced).provider, names, services.settings.env)}`,
   );
 }

@@ -3,6 +3,7 @@ import { findProviderRow } from "../../db/providers";
 import type { Secrets } from "../../db/secrets";
 import { ButlerError } from "../../domain/errors";
 import type { ModelAdapter } from "../../domain/model";
+import { addressVariable, isPreset, presetsOnCall } from "../../domain/presets";
 import type { ApiProvider } from "../../domain/providers";
 import { splitModel } from "../../domain/routing";
 import { providersFromEnvironment, type Settings } from "../../domain/settings";
@@ -10,6 +11,7 @@ import { createAnthropicAdapter } from "./anthropic";
 import { createChatAdapter } from "./chat-completions";
 import { createCliAdapter } from "./cli";
 import { demoAdapter } from "./demo";
+import { withLocalAdvice } from "./local-advice";
 import { createResponsesAdapter } from "./openai-responses";
 
 export interface Providers {
@@ -24,7 +26,14 @@ const ADAPTERS = {
   gemini: createChatAdapter,
 };
 
-const adapt = (provider: ApiProvider): ModelAdapter => ADAPTERS[provider.kind](provider);
+/** `env` is given for a provider that comes from there. */
+function adapt(provider: ApiProvider, env?: Settings["env"]): ModelAdapter {
+  const adapter = ADAPTERS[provider.kind](provider);
+  const preset = provider.name;
+  return isPreset(preset)
+    ? withLocalAdvice(adapter, provider, preset, env && addressVariable(preset, env))
+    : adapter;
+}
 
 export function createProviders({
   db,
@@ -39,7 +48,10 @@ export function createProviders({
     Object.entries(settings.providers).map(([name, cli]) => [name, createCliAdapter(name, cli)]),
   ).set("demo", demoAdapter);
   const fromEnvironment = new Map(
-    providersFromEnvironment(settings.env).map((provider) => [provider.name, adapt(provider)]),
+    [...providersFromEnvironment(settings.env), ...presetsOnCall(settings.env)].map((provider) => [
+      provider.name,
+      adapt(provider, settings.env),
+    ]),
   );
   // An adapter learns its server's quirks, so it is kept until its row changes.
   const fromRows = new Map<string, { version: string; adapter: ModelAdapter }>();

@@ -18,6 +18,8 @@ const PRESETS: Record<NonNullable<Body["preset"]>, string> = {
   deepseek: "DeepSeek",
   mistral: "Mistral",
   ollama: "Ollama",
+  llamacpp: "llama.cpp",
+  lmstudio: "LM Studio",
   vllm: "vLLM",
 };
 const KINDS: Record<ApiKind, string> = {
