@@ -43,10 +43,6 @@ export const BUTLER: Assistant = {
 export const BUILT_IN_ASSISTANTS: Assistant[] = [
   builtIn("research", "divergent", "Finds and compares facts and options."),
   builtIn("code", "convergent", "Writes, debugs and explains code."),
-  builtIn(
-    "scheduling",
-    "structured",
-    "Sets, changes and cancels real reminders and recurring tasks, which run later by themselves. Lays out dates, itineraries and timetables.",
-  ),
+  builtIn("scheduling", "structured", "Sets real reminders and recurring tasks. Lays out timetables."),
   builtIn("project", "analytical", "Turns a goal into steps, budgets and risks."),
 ];

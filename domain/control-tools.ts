@@ -5,35 +5,28 @@ import { preview } from "./text";
 import { describeFields, fieldErrors } from "./validation";
 
 const text = z.string().refine((value) => value.trim() !== "", "must not be empty");
-const assignment = z.object({
-  assistant: z.string(),
-  instruction: text.describe("Everything the assistant needs. It sees nothing else."),
-});
+const assignment = z.object({ assistant: z.string(), instruction: text });
 
 /** Unknown arguments are dropped, so a model that passes a depth or a limit changes nothing. */
 const TOOLS = {
   delegate_to_assistant: {
-    description:
-      "Gives an assistant one round of work and returns its answer. It remembers its earlier rounds of this session. Calls in one turn run in parallel, except those to the same assistant.",
+    description: "Gives an assistant work and returns its answer",
     input: assignment,
   },
   spawn_assistant: {
-    description:
-      'Starts a temporary child for an independent look-up and returns {"agent": id} at once. Collect its report with wait_for_agents.',
+    description: "Starts a child in the background",
     input: assignment,
   },
   wait_for_agents: {
-    description:
-      "Returns unread messages and reports. With none, waits for a message or for all your children to end.",
+    description: "Waits for children's reports or messages",
     input: z.object({}),
   },
   send_message: {
-    description: "Sends a message to a running child that you spawned, or to the parent that spawned you.",
-    input: z.object({ to: z.string().describe('A child\'s id, or "parent".'), message: text }),
+    description: 'Messages a child by id, or "parent"',
+    input: z.object({ to: z.string(), message: text }),
   },
   ask_user: {
-    description:
-      "Asks the user a question and waits for the answer. Use it only if you cannot go on without one.",
+    description: "Asks the user, if you cannot go on",
     input: z.object({ question: text }),
   },
 };
@@ -60,9 +53,22 @@ export function controlToolSpec(name: ControlTool, assistants: string[]): ToolSp
   return { name, description, parameters: { ...parameters, properties } };
 }
 
-export function toParameters(input: z.ZodType): JsonObject {
-  const { $schema: _, ...parameters } = z.toJSONSchema(input, { io: "input", unrepresentable: "any" });
+export function toParameters(input: z.ZodType, override?: z.core.ToJSONSchemaParams["override"]): JsonObject {
+  const { $schema: _, ...parameters } = z.toJSONSchema(input, {
+    io: "input",
+    unrepresentable: "any",
+    override,
+  });
   return parameters as JsonObject;
+}
+
+const BOUNDS = ["minLength", "maxLength", "pattern", "minimum", "maximum", "default"] as const;
+
+/** For Butler's own tools. Every model call would pay for these keywords, and a call that breaks one is told so. */
+export function toBriefParameters(input: z.ZodType): JsonObject {
+  return toParameters(input, ({ jsonSchema }) => {
+    for (const keyword of BOUNDS) delete jsonSchema[keyword];
+  });
 }
 
 export function checkCall(call: ToolCall, choices: { tools: ToolSpec[]; assistants: string[] }): CheckedCall {
@@ -73,7 +79,8 @@ export function checkCall(call: ToolCall, choices: { tools: ToolSpec[]; assistan
   }
   if (call.arguments === null) {
     return invalid(
-      "The call did not run: its arguments were cut off or are not a JSON object. Send it again, shorter if it was long.",
+      call.problem ??
+        "The call did not run: its arguments were cut off or are not a JSON object. Send it again, shorter if it was long.",
     );
   }
   if (!Object.hasOwn(TOOLS, call.name)) return { tool: "other", name: call.name };

@@ -6,9 +6,12 @@ import { builtIn, ToolError } from "./tool";
 
 export const conveneCouncil = builtIn({
   name: "convene_council",
-  description:
-    "Starts a council: several models argue and vote on a weighty question, and write a document. It costs far more than an answer, so use it only if the user asks for one. It runs in a session of its own, and you get its id at once. Once for each task.",
-  input: newCouncil.pick({ topic: true, stakes: true, deliverable: true, mode: true }).strip(),
+  description: "Starts a costly debate of models, only if the user asks",
+  // `deliverable` comes without the API's description of it.
+  input: newCouncil
+    .pick({ topic: true, stakes: true, mode: true })
+    .extend({ deliverable: newCouncil.shape.deliverable.unwrap().optional() })
+    .strip(),
   async run(input, { deps: { db, settings, dispatcher }, agent, step }) {
     // Where the request or an admin set a limit for this task, its council must not be a way round.
     const lowered = (Object.entries(agent.limits) as [keyof Limits, number][]).filter(

@@ -18,14 +18,14 @@ const REFUSALS = ["too_many_files", "read_only"];
 export const FILE_TOOLS: Tool[] = [
   builtIn({
     name: "list_files",
-    description: "Lists the files of this session.",
+    description: "Lists this session's files",
     input: z.object({}),
     run: async (_, { deps, agent }) =>
       renderFiles(await listSessionFiles(deps.db, agent.sessionId)) || "This session has no files.",
   }),
   builtIn({
     name: "read_file",
-    description: "Reads a file of this session as text, a page at a time.",
+    description: "Reads a session file",
     input: z.object({ name: fileName, page: z.int().min(1).max(MAX_PAGE).default(1) }),
     async run({ name, page }, { deps, agent }) {
       const found = await findPage(deps.db, agent.sessionId, name, page);
@@ -37,8 +37,7 @@ export const FILE_TOOLS: Tool[] = [
   }),
   builtIn({
     name: "write_file",
-    description:
-      "Saves a text file in this session, for the user to download and other agents to read. The same name again replaces it.",
+    description: "Saves or replaces a text file",
     input: z.object({ name: fileName, content: z.string() }),
     async run({ name, content: text }, { deps, agent: { userId, sessionId } }) {
       const mediaType = MEDIA_TYPES.get(extensionOf(name)) ?? "text/plain";

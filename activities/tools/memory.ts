@@ -11,13 +11,9 @@ const MAX_RECALLED = 20;
 export const MEMORY_TOOLS: Tool[] = [
   builtIn({
     name: "remember",
-    description:
-      "Keeps a lasting fact that the user told you about themselves, for all later sessions. To change a fact, use its key again: the new one replaces it.",
+    description: "Saves or replaces a lasting fact about the user",
     assistants,
-    input: z.object({
-      key: memoryKey.describe("What it is about, such as diet or budget."),
-      fact: memoryText,
-    }),
+    input: z.object({ key: memoryKey, fact: memoryText }),
     async run({ key, fact }, { deps, agent }) {
       await saveMemory(deps.db, agent.userId, { key, text: fact }).catch((error: unknown) => {
         throw error instanceof ButlerError && error.code === "memory_full"
@@ -29,8 +25,7 @@ export const MEMORY_TOOLS: Tool[] = [
   }),
   builtIn({
     name: "recall",
-    description:
-      "Searches what you remember about the user. The newest facts already come with each message.",
+    description: "Searches remembered facts",
     assistants,
     input: z.object({ query: z.string().max(1000) }),
     run: async ({ query }, { deps, agent }) =>
@@ -40,7 +35,7 @@ export const MEMORY_TOOLS: Tool[] = [
   }),
   builtIn({
     name: "forget",
-    description: "Deletes a fact that you remember about the user.",
+    description: "Deletes a remembered fact",
     assistants,
     input: z.object({ key: memoryKey }),
     run: async ({ key }, { deps, agent }) =>

@@ -5,11 +5,8 @@ import { builtIn, ToolError } from "./tool";
 
 export const readResult = builtIn({
   name: READ_RESULT,
-  description: "Reads a further page of a result or a report that was too long to show at once.",
-  input: z.object({
-    id: z.coerce.string().describe("As the note at the end of its first page gives it."),
-    page: z.int().min(1),
-  }),
+  description: "Reads more of a paged result",
+  input: z.object({ id: z.coerce.string(), page: z.int().min(1) }),
   async run({ id, page }, { deps, agent }) {
     const whole = await findWholeResult(deps.db, agent.id, id);
     if (whole === undefined) throw new ToolError("You have no result or report with that id.");

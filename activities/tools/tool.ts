@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import type { z } from "zod";
 import type { ReadyAgent } from "../../db/agents";
 import type { Db } from "../../db/pool";
-import { toParameters } from "../../domain/control-tools";
+import { toBriefParameters } from "../../domain/control-tools";
 import type { ToolResult } from "../../domain/journal";
 import type { JsonObject } from "../../domain/model";
 import type { OfferedTool } from "../../domain/roster";
@@ -60,7 +60,7 @@ export interface Definition<Input extends z.ZodType> extends Pick<Tool, "assista
 export function builtIn<Input extends z.ZodType>(definition: Definition<Input>): Tool {
   const { name, description, input, assistants } = definition;
   return {
-    spec: { name, description, parameters: toParameters(input) },
+    spec: { name, description, parameters: toBriefParameters(input) },
     assistants,
     isRepeatable: true,
     async run(args, context) {
