@@ -1,6 +1,7 @@
 /** Gathers what an agent's next model call is made of. */
 import { type Agent, getAgent, type ReadyAgent } from "../db/agents";
 import { listAssistants } from "../db/assistants";
+import { listEarlierCalls } from "../db/earlier-calls";
 import type { Fence, StepKey } from "../db/fence";
 import { describeFiles } from "../db/files";
 import { readMail } from "../db/mail";
@@ -11,17 +12,14 @@ import { readEarlierRounds } from "../db/rounds";
 import { readConversation } from "../db/sessions";
 import { readJournal, type StepState } from "../db/steps";
 import { BUTLER } from "../domain/assistants";
-import {
-  canCompact,
-  compactionLimit,
-  compactionRequest,
-  firstKeptStep,
-  shouldCompact,
-} from "../domain/compaction";
+import { canCompact, compactionLimit, planCompaction, roomFor, shouldCompact } from "../domain/compaction";
+import { toParameters } from "../domain/control-tools";
+import { FORMS } from "../domain/council/forms";
+import { renderEarlierCalls } from "../domain/earlier-calls";
 import { ButlerError } from "../domain/errors";
 import { MAX_SHOWN_MEMORIES, renderMemories } from "../domain/memory";
-import type { Entry, Reply } from "../domain/journal";
-import type { ModelRequest } from "../domain/model";
+import { type Entry, repliesOf, type Reply } from "../domain/journal";
+import type { JsonObject, ModelRequest } from "../domain/model";
 import { buildRoster, COUNCIL_ROSTER, getDefinition, PROBE, type Roster } from "../domain/roster";
 import { chooseRouting, DEMO_MODEL, type Routing } from "../domain/routing";
 import { estimateTokens } from "../domain/text";
@@ -77,7 +75,7 @@ export async function loadAgent(deps: Deps, fence: Fence): Promise<ReadyAgent> {
   return loadAgent(deps, fence);
 }
 
-type Request = Pick<ModelRequest, "system" | "tools" | "messages" | "webSearch">;
+type Request = Pick<ModelRequest, "system" | "tools" | "messages" | "webSearch" | "outputSchema">;
 
 export interface Prompt {
   request: Request;
@@ -91,16 +89,23 @@ export interface Prompt {
   canShrink: boolean;
 }
 
-/** Only the Butler is told these. */
+function outputSchemaOf({ speaking, outputSchema }: ReadyAgent): JsonObject | undefined {
+  return speaking ? toParameters(FORMS[speaking.form].reply) : (outputSchema ?? undefined);
+}
+
+/** What an agent is told along with its request. */
 async function readNotes({ db }: Deps, agent: ReadyAgent): Promise<string[]> {
+  if (agent.kind === "delegated") return [renderEarlierCalls(await listEarlierCalls(db, agent.id))];
   if (agent.assistant !== BUTLER.name) return [];
-  const [memories, files] = await Promise.all([
+  const [memories, files, calls] = await Promise.all([
     listMemories(db, agent.userId, MAX_SHOWN_MEMORIES),
     describeFiles(db, agent.sessionId),
+    listEarlierCalls(db, agent.id),
   ]);
   return [
     memories.length > 0 ? `[What you remember about the user]\n${renderMemories(memories)}` : "",
     files,
+    renderEarlierCalls(calls),
     agent.outputSchema
       ? `[A program reads your last message. Make it JSON alone, by this schema]\n${JSON.stringify(agent.outputSchema)}`
       : "",
@@ -135,6 +140,8 @@ export async function loadPrompt(
     system,
     tools,
     webSearch,
+    // A provider would hold the rest of an answer to the schema of a whole one.
+    outputSchema: repliesOf(entries).at(-1)?.continues ? undefined : outputSchemaOf(agent),
     messages: buildTranscript({ earlier, entries, step, input, withoutOpaque }),
   };
   const inputTokens = estimateInputTokens(request, entries);
@@ -146,25 +153,17 @@ export async function loadPrompt(
     entries,
     overflows,
   };
-  const limit = compactionLimit(settings.tasks.compactAt, contextWindowOf(model, settings.prices));
-  const prompt = {
-    request,
-    inputTokens,
-    input,
-    entries,
-    canShrink: canCompact({ ...fullness, overflows: overflows + 1 }),
-  };
-  if (!shouldCompact(fullness, limit)) return prompt;
+  const { compactAt } = settings.tasks;
+  const contextWindow = contextWindowOf(model, settings.prices);
+  const canShrink = canCompact({ ...fullness, overflows: overflows + 1 });
+  if (!shouldCompact(fullness, compactionLimit(compactAt, contextWindow)))
+    return { request, inputTokens, input, entries, canShrink };
 
-  const room = overflows > 0 ? Math.min(limit, inputTokens) / 2 ** overflows : limit;
-  const summarise = compactionRequest(
+  const plan = planCompaction(
     request.messages.slice(0, request.messages.length - input.length),
-    room,
+    fullness,
+    step,
+    roomFor(fullness, compactAt, contextWindow),
   );
-  return {
-    ...prompt,
-    request: summarise,
-    inputTokens: estimateInputTokens(summarise, []),
-    compaction: { keepFrom: firstKeptStep(entries, step, room) },
-  };
+  return { ...plan, inputTokens: estimateInputTokens(plan.request, []), input, entries, canShrink };
 }

@@ -5,10 +5,10 @@ import type { StepKey } from "../db/fence";
 import { admitToolCalls, readJournal } from "../db/steps";
 import { dropPromise, notePromise } from "../db/watchdog/promises";
 import { BUTLER } from "../domain/assistants";
-import { type Entry, nextMove } from "../domain/journal";
+import { type Entry, nextMove, repliesOf } from "../domain/journal";
 import type { Brake } from "../domain/limits";
 import { findPromise } from "../domain/promises";
-import { stoppedAnswer } from "../domain/refusals";
+import { listFindings, stoppedAnswer } from "../domain/stopped-answer";
 import { parseStructured } from "../domain/structured";
 import { preview } from "../domain/text";
 import type { Action, Turn } from "../domain/workflow";
@@ -26,7 +26,7 @@ export async function takeTurn(deps: Deps, key: StepKey): Promise<Turn> {
 
   const move = nextMove(entry.output);
   if (move.kind === "again") return { done: false, actions: [], nextStep: key.step + 1 };
-  if (move.kind === "answer") return finishWithAnswer(deps, agent, key, move.text);
+  if (move.kind === "answer") return finishWithAnswer(deps, agent, key, move);
 
   const admitted = move.calls.slice(0, await admitToolCalls(deps.db, key, move.calls));
   const actions = await dispatchCalls(deps, { agent, turn: key, calls: admitted });
@@ -57,21 +57,32 @@ async function getTurn(
   return entry;
 }
 
+interface Answer {
+  text: string;
+  truncated: boolean;
+}
+
 /** A promise is noted first, so that no crash can end the task without it. */
-async function finishWithAnswer(deps: Deps, agent: ReadyAgent, key: StepKey, answer: string): Promise<Turn> {
-  const parsed = agent.outputSchema && parseStructured(answer, z.unknown());
-  if (parsed && parsed.problem === undefined) return finish(deps, agent, key, JSON.stringify(parsed.value));
-  const promise = agent.assistant === BUTLER.name ? findPromise(answer) : undefined;
+async function finishWithAnswer(deps: Deps, agent: ReadyAgent, key: StepKey, answer: Answer): Promise<Turn> {
+  const parsed = agent.outputSchema && parseStructured(answer.text, z.unknown());
+  if (parsed && parsed.problem === undefined)
+    return finish(deps, agent, key, { ...answer, text: JSON.stringify(parsed.value) });
+  const promise = agent.assistant === BUTLER.name ? findPromise(answer.text) : undefined;
   if (promise) await notePromise(deps.db, key, promise);
   const turn = await finish(deps, agent, key, answer);
   if (promise && !turn.done) await dropPromise(deps.db, key);
   return turn;
 }
 
-async function finish(deps: Deps, agent: ReadyAgent, key: StepKey, answer: string): Promise<Turn> {
+async function finish(
+  deps: Deps,
+  agent: ReadyAgent,
+  key: StepKey,
+  { text, truncated }: Answer,
+): Promise<Turn> {
   const isButler = agent.kind === "root";
   await deps.reach(isButler ? "before-final-write" : "before-report", agent.id);
-  if (!(await finishAgent(deps.db, key, answer))) {
+  if (!(await finishAgent(deps.db, key, text, truncated))) {
     return { done: false, actions: [{ kind: "wait", step: key.step + 1 }], nextStep: key.step + 2 };
   }
   await deps.reach(isButler ? "after-final-write" : "after-report", agent.id);
@@ -79,14 +90,14 @@ async function finish(deps: Deps, agent: ReadyAgent, key: StepKey, answer: strin
     deps.log.info({ taskId: agent.taskId }, "Task completed");
     await deps.dispatcher.startRuns(agent.taskId);
   }
-  return { done: true, answer: preview(answer, 200) };
+  return { done: true, answer: preview(text, 200) };
 }
 
-async function putTogether({ db }: Deps, agent: ReadyAgent, key: StepKey, brake: Brake): Promise<string> {
-  const own = (await readJournal(db, agent.id, 1, key.step)).findLast(
-    (entry) => entry.kind === "model" && !entry.output.compaction && entry.output.text.trim() !== "",
-  );
-  const results = await listChildReports(db, agent.id);
-  if (own?.kind === "model") results.push({ assistant: agent.assistant, text: own.output.text });
-  return stoppedAnswer(brake, results, agent.kind === "root");
+async function putTogether({ db }: Deps, agent: ReadyAgent, key: StepKey, brake: Brake): Promise<Answer> {
+  const entries = await readJournal(db, agent.id, 1, key.step);
+  const results = [...(await listChildReports(db, agent.id)), ...listFindings(agent.assistant, entries)];
+  return {
+    text: stoppedAnswer(brake, results, agent.kind === "root"),
+    truncated: repliesOf(entries).at(-1)?.continues ?? false,
+  };
 }

@@ -7,7 +7,7 @@ import { type Assistant, ASSISTANT_DEFAULTS, BUTLER } from "../domain/assistants
 import { ButlerError } from "../domain/errors";
 import { requireAdmin } from "./auth";
 import type { ApiDeps } from "./deps";
-import { checkModels, checkModelSettings } from "./known";
+import { checkModels } from "./known";
 import { InvalidRequest, notFound } from "./problems";
 import { listOf, pageOf, type Route, route } from "./route";
 import { checkToolNames } from "./tools";
@@ -27,8 +27,7 @@ function refuseButler(name: unknown): void {
 function withChange<Base extends object>(base: Base, change: AssistantChange): Base {
   if (change.tier && change.model)
     throw new InvalidRequest([{ field: "model", message: "give either tier or model" }]);
-  const cleared = change.settings === null && { settings: undefined };
-  return { ...base, ...(change.tier && { model: null }), ...change, ...cleared };
+  return { ...base, ...(change.tier && { model: null }), ...change };
 }
 
 export function assistantRoutes({ db, settings, syncAssistants }: ApiDeps): Route[] {
@@ -53,7 +52,6 @@ export function assistantRoutes({ db, settings, syncAssistants }: ApiDeps): Rout
     return found;
   }
   async function save(user: User, saved: Assistant, mayReplace: boolean): Promise<Assistant> {
-    checkModelSettings(settings, saved);
     const isSaved = await db.transaction(async (tx) => {
       await lockProviders(tx);
       await checkModels({ db: tx, settings }, { model: saved.model });

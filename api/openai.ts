@@ -94,7 +94,7 @@ function failureOf({ id, error }: Task): object {
   );
 }
 
-const finishReason = ({ stoppedBy }: Task): string => (stoppedBy ? "length" : "stop");
+const finishReason = ({ stoppedBy, truncated }: Task): string => (stoppedBy || truncated ? "length" : "stop");
 
 /** OpenAI's stream can't take words back, and a retried call or a turn that goes on to delegate must. So the answer comes once it is final. */
 async function streamAnswer(

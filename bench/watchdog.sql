@@ -19,7 +19,7 @@ insert into sessions (id, user_id, title, created_at) select session_id, user_id
 
 insert into tasks (id, session_id, user_id, status, run, input, metadata, interactive, limits, output, stopped_by, error_code, error_message, created_at, ended_at)
 select id, session_id, user_id, status, 1, to_json(repeat('Plan the offsite. ', 5)), '{}', true,
-  '{"roundScope": "session", "maxDepth": 2, "maxConcurrent": 5, "maxRounds": 3, "maxPingPong": 5, "maxAgents": 20, "maxModelCalls": 100, "maxToolCalls": 200,
+  '{"roundScope": "session", "maxDepth": 2, "maxConcurrent": 5, "maxRounds": 3, "maxPingPong": 5, "maxRepeats": 3, "maxAgents": 20, "maxModelCalls": 100, "maxToolCalls": 200,
     "maxTokens": 1000000, "maxCostUsd": 5, "maxActiveTime": 3600000, "maxOutputTokens": 8000, "dailyCostUsd": 20, "dailyModelCalls": 2000}',
   case status when 'completed' then to_json(repeat('Here is the plan. ', 10)) end, case fate when 'budget' then 'cost' end,
   case status when 'failed' then fate end, case status when 'failed' then 'The provider refused.' end,

@@ -116,12 +116,12 @@ export async function insertTask(tx: Queryable, sessionId: string, submission: S
        insert into tasks (session_id, user_id, input, metadata, interactive, model, limits, agent, context, output_schema, callback_url)
        values ($1, $2, $3, $4, $5, $6, $7, coalesce($8, 'butler'), $9, $10, $11) returning id
      )
-     insert into task_budgets (task_id, round_scope_id, max_depth, max_concurrent, max_rounds, max_ping_pong, max_agents,
+     insert into task_budgets (task_id, round_scope_id, max_depth, max_concurrent, max_rounds, max_ping_pong, max_repeats, max_agents,
        max_model_calls, max_tool_calls, max_tokens, max_cost_usd, max_active_ms, max_output_tokens, daily_cost_usd, daily_model_calls)
-     select id, case "roundScope" when 'task' then id else $1 end, "maxDepth", "maxConcurrent", "maxRounds", "maxPingPong", "maxAgents",
+     select id, case "roundScope" when 'task' then id else $1 end, "maxDepth", "maxConcurrent", "maxRounds", "maxPingPong", "maxRepeats", "maxAgents",
        "maxModelCalls", "maxToolCalls", "maxTokens", "maxCostUsd", "maxActiveTime", "maxOutputTokens", "dailyCostUsd", "dailyModelCalls"
      from task, json_to_record($7) as limits ("roundScope" text, "maxDepth" int, "maxConcurrent" int, "maxRounds" int,
-       "maxPingPong" int, "maxAgents" int, "maxModelCalls" int, "maxToolCalls" int, "maxTokens" bigint, "maxCostUsd" numeric,
+       "maxPingPong" int, "maxRepeats" int, "maxAgents" int, "maxModelCalls" int, "maxToolCalls" int, "maxTokens" bigint, "maxCostUsd" numeric,
        "maxActiveTime" bigint, "maxOutputTokens" int, "dailyCostUsd" numeric, "dailyModelCalls" bigint)
      returning task_id as id`,
     [

@@ -1,9 +1,10 @@
 import type { Form } from "../domain/council/forms";
 import type { Limits } from "../domain/limits";
 import type { JsonObject } from "../domain/model";
-import type { EscalatingBrake, Result } from "../domain/refusals";
+import type { EscalatingBrake } from "../domain/refusals";
 import type { Roster } from "../domain/roster";
 import type { Routing } from "../domain/routing";
+import type { Result } from "../domain/stopped-answer";
 import { plain } from "../domain/text";
 import { FENCE, type Fence, fenceValues, type StepKey, stepValues } from "./fence";
 import { type Db, json, one, type Queryable } from "./pool";
@@ -65,8 +66,8 @@ export async function admitChild(
   db: Queryable,
   call: StepKey,
   child: NewChild,
-): Promise<Exclude<EscalatingBrake, "ping_pong"> | null> {
-  const { brake } = await one<{ brake: Exclude<EscalatingBrake, "ping_pong"> | null }>(
+): Promise<Exclude<EscalatingBrake, "ping_pong" | "repeats"> | null> {
+  const { brake } = await one<{ brake: Exclude<EscalatingBrake, "ping_pong" | "repeats"> | null }>(
     db,
     `select admit_child(${FENCE}, $4, row($5, $6, $7, $8, $9)::child) as brake`,
     [
@@ -82,11 +83,16 @@ export async function admitChild(
 }
 
 /** False if the agent has to wait for children or read mail first, in the step after `turn`. */
-export async function finishAgent(db: Queryable, turn: StepKey, answer: string): Promise<boolean> {
+export async function finishAgent(
+  db: Queryable,
+  turn: StepKey,
+  answer: string,
+  truncated = false,
+): Promise<boolean> {
   const { finished } = await one<{ finished: boolean }>(
     db,
-    `select finish_agent(${FENCE}, $4, row('completed', $5, $6)::report) as finished`,
-    [...stepValues(turn), json(answer), plain(answer)],
+    `select finish_agent(${FENCE}, $4, row('completed', $5, $6)::report, $7) as finished`,
+    [...stepValues(turn), json(answer), plain(answer), truncated],
   );
   return finished;
 }
@@ -121,7 +127,7 @@ export async function listUnfinishedChildren(db: Queryable, agentId: string): Pr
 
 export function listChildReports(db: Queryable, agentId: string): Promise<Result[]> {
   return db.query(
-    `select assistant, report as text from agent_spawn_records
+    `select assistant as source, report as text from agent_spawn_records
      where task_id = task_of($1) and parent_id = $1 and status = 'completed' order by seq`,
     [agentId],
   );

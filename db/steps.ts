@@ -1,8 +1,10 @@
 /** The journal, and the leases on its open steps. */
+import { createHash } from "node:crypto";
 import { ButlerError } from "../domain/errors";
 import type { Entry, Reply, ToolResult } from "../domain/journal";
 import type { Brake } from "../domain/limits";
 import type { ToolCall } from "../domain/model";
+import { escalation } from "../domain/refusals";
 import { plain } from "../domain/text";
 import { SUMMARY_LABEL } from "../domain/transcript";
 import { type Failure, isRoot } from "../domain/workflow";
@@ -77,7 +79,7 @@ export async function recordReply(
   claim: Claim,
   { input, reply, model, rule, bill }: ModelStep,
 ): Promise<boolean> {
-  const sql = `select recorded from record_reply(${FENCE}, $4, $5, ${BILL}, row($14, $15, $16, $17, $18)::model_step)`;
+  const sql = `select recorded from record_reply(${FENCE}, $4, $5, ${BILL}, row($13, $14, $15, $16, $17)::model_step)`;
   const { recorded } = await one<{ recorded: boolean }>(db, sql, [
     ...claimValues(claim),
     ...billValues(bill),
@@ -85,7 +87,9 @@ export async function recordReply(
     json(reply),
     model,
     rule,
-    reply.compaction && isRoot(claim.agentId) ? json(`${SUMMARY_LABEL}\n${reply.text}`) : null,
+    reply.compaction && !reply.compaction.rest && isRoot(claim.agentId)
+      ? json(`${SUMMARY_LABEL}\n${reply.text}`)
+      : null,
   ]);
   return recorded;
 }
@@ -96,7 +100,11 @@ export async function recordStop(db: Queryable, claim: Claim, brake: Brake): Pro
 }
 
 export async function recordResult(db: Queryable, key: StepKey, result: ToolResult): Promise<void> {
-  await db.query(`select close_step($1, $4, $5) from enter(${FENCE})`, [...stepValues(key), json(result)]);
+  await db.query(`select close_step($1, $4, $5, $6) from enter(${FENCE})`, [
+    ...stepValues(key),
+    json(result),
+    result.isError,
+  ]);
 }
 
 /** Gives the step up for the next try, which does not count as a crash. */
@@ -123,10 +131,30 @@ export async function streamText(db: Queryable, claim: Claim, offset: number, te
   ]);
 }
 
-/** Returns how many of the turn's calls the `tool_calls` budget admitted. */
+/** The same for two calls that differ only in the order of their arguments. */
+function fingerprintOf({ name, arguments: args }: ToolCall): string {
+  const sortKeys = (_: string, value: unknown): unknown =>
+    value && typeof value === "object" && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)))
+      : value;
+  return createHash("sha256")
+    .update(JSON.stringify([name, args], sortKeys))
+    .digest("base64");
+}
+
+/** Returns how many of the turn's calls were admitted before a brake stopped the agent. */
 export async function admitToolCalls(db: Queryable, turn: StepKey, calls: ToolCall[]): Promise<number> {
-  const sql = `select admit_tool_calls(${FENCE}, $4, $5) as admitted`;
-  return (await one<{ admitted: number }>(db, sql, [...stepValues(turn), calls.map(json)])).admitted;
+  const { admitted } = await one<{ admitted: number }>(
+    db,
+    `select admit_tool_calls(${FENCE}, $4, $5, $6, $7) as admitted`,
+    [
+      ...stepValues(turn),
+      calls.map(json),
+      calls.map(fingerprintOf),
+      json({ text: escalation("repeats"), isError: false }),
+    ],
+  );
+  return admitted;
 }
 
 export async function getStep<Input>(
@@ -151,10 +179,10 @@ export async function noteProgress(db: Queryable, { lease }: Claim): Promise<voi
 
 /** For a tool that ran under a lease: its result is kept even if a cancel is under way. */
 export async function recordToolResult(db: Queryable, claim: Claim, result: ToolResult): Promise<void> {
-  await db.query(`select close_step($1, $4, $6), park_if_only_asking($1) from hold_lease(${FENCE}, $4, $5)`, [
-    ...claimValues(claim),
-    json(result),
-  ]);
+  await db.query(
+    `select close_step($1, $4, $6, $7), park_if_only_asking($1) from hold_lease(${FENCE}, $4, $5)`,
+    [...claimValues(claim), json(result), result.isError],
+  );
 }
 
 /** Journals that a tool that may not run twice is about to run. It throws unless this try still has the step. */

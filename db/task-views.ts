@@ -1,5 +1,6 @@
 /** Tasks as the REST API shows them. */
-import { STOPPED_EARLY } from "../domain/refusals";
+import type { Reply } from "../domain/journal";
+import { STOPPED_EARLY } from "../domain/stopped-answer";
 import type { Audit, Page, PageQuery, Step, Task, TaskStatus } from "../domain/tasks";
 import { toPage } from "./paging";
 import type { Queryable } from "./pool";
@@ -12,10 +13,9 @@ const failure = (table: string): string =>
   `case when ${table}.error_code is not null then json_build_object('code', ${table}.error_code, 'message', ${table}.error_message) end`;
 
 const USAGE = `json_build_object('modelCalls', count(*), 'inputTokens', coalesce(sum(input_tokens), 0),
-  'outputTokens', coalesce(sum(output_tokens), 0), 'cachedTokens', coalesce(sum(cached_tokens), 0), 'costUsd', coalesce(sum(cost_usd), 0),
-  'unpricedCalls', count(*) filter (where unpriced))`;
+  'outputTokens', coalesce(sum(output_tokens), 0), 'cachedTokens', coalesce(sum(cached_tokens), 0), 'costUsd', coalesce(sum(cost_usd), 0))`;
 
-const TASK = `t.id, t.session_id as "sessionId", case t.agent when 'council' then 'council' else 'task' end as kind, t.status, t.input, t.output, t.output_schema is not null as "hasSchema", t.stopped_by as "stoppedBy", ${failure("t")} as error,
+const TASK = `t.id, t.session_id as "sessionId", case t.agent when 'council' then 'council' else 'task' end as kind, t.status, t.input, t.output, t.output_schema is not null as "hasSchema", t.stopped_by as "stoppedBy", t.truncated, ${failure("t")} as error,
   (select coalesce(json_agg(json_build_object('id', id, 'kind', kind, 'prompt', prompt, 'details', details, 'expiresAt', ${iso("expires_at")}) order by created_at), '[]')
    from requests where task_id = t.id and status = 'pending') as pending,
   (select ${USAGE} from model_attempts where task_id = t.id) as usage,
@@ -63,7 +63,7 @@ export async function listSteps(
   taskId: string,
   { cursor, limit }: PageQuery,
 ): Promise<Page<Step>> {
-  const rows = await db.query<Step & { seq: number }>(
+  const rows = await db.query<Omit<Step, "compaction"> & { seq: number; output: Partial<Reply> | null }>(
     `select s.seq, s.agent_id as "agentId", a.assistant, s.step, s.run, s.kind,
        case when s.output is null then 'started' else 'done' end as status, s.input, s.output, s.model, s.rule,
        (select ${USAGE} from model_attempts m where (m.task_id, m.agent_id, m.step) = (s.task_id, s.agent_id, s.step)) as usage,
@@ -72,7 +72,10 @@ export async function listSteps(
      where s.task_id = $1 and s.seq > $2 order by s.seq limit $3`,
     [taskId, cursor ?? 0, limit + 1],
   );
-  return toPage(rows, limit);
+  return toPage(
+    rows.map((row) => ({ ...row, compaction: Boolean(row.output?.compaction) })),
+    limit,
+  );
 }
 
 export async function getAudit(db: Queryable, taskId: string): Promise<Audit> {

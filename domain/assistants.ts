@@ -1,5 +1,3 @@
-import type { ModelSettings } from "./model";
-
 export type Tier = "strong" | "cheap";
 
 export const STYLES = {
@@ -21,7 +19,6 @@ export interface Assistant {
   tools: string[] | null;
   tier: Tier;
   model: string | null;
-  settings?: ModelSettings;
   /** Of two with one name, the later in this list wins. */
   source: "built-in" | "file" | "system" | "user";
 }

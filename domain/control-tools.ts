@@ -33,6 +33,8 @@ const TOOLS = {
 
 export type ControlTool = keyof typeof TOOLS;
 
+export const isControlTool = (name: string): boolean => Object.hasOwn(TOOLS, name);
+
 export type ControlCall = {
   [Name in ControlTool]: { tool: Name } & z.infer<(typeof TOOLS)[Name]["input"]>;
 }[ControlTool];

@@ -18,6 +18,7 @@ export const taskEvent = z
       type: z.literal("task.completed"),
       output: z.string(),
       stoppedBy: brakeSchema.nullable(),
+      truncated: z.boolean().optional(),
     }),
     common.extend({ type: z.literal("task.failed"), error: failure }),
     common.extend({ type: z.literal("task.cancelled") }),

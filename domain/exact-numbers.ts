@@ -14,3 +14,9 @@ export function findRoundedNumber(json: string): string | undefined {
   });
   return found;
 }
+
+/** Whether parsed JSON holds a number that may have been rounded on the way in. */
+export function hasHugeNumber(value: unknown): boolean {
+  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return typeof value === "object" && value !== null && Object.values(value).some(hasHugeNumber);
+}

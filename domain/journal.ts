@@ -1,9 +1,10 @@
 /** What the journal holds, and the move that follows from a model's reply. */
 import type { z } from "zod";
+import { continuationNotice, joinParts, MAX_CONTINUATIONS } from "./continuation";
 import type { Brake } from "./limits";
 import { ButlerError } from "./errors";
 import type { ModelReply, Opaque, Stop, ToolCall } from "./model";
-import { parseStructured } from "./structured";
+import { isJson, parseStructured } from "./structured";
 import { nestsTooDeep } from "./text";
 
 export interface Reply {
@@ -11,14 +12,34 @@ export interface Reply {
   toolCalls: ToolCall[];
   stop: Stop;
   opaque?: Opaque;
+  /** Thoughts that came as readable text. They are kept for people, and not sent back. */
+  reasoning?: string;
   /** Why the provider discarded the reply, or why it is not the answer in the form that was asked for. */
   problem?: string;
   /** The budget that lowered the output cap at which the reply was cut. */
   cutBy?: Brake;
   /** The size of the conversation after this reply, if the provider counted it. */
   contextTokens?: number;
-  /** Set if `text` is a summary that replaces the steps before `keepFrom`. */
-  compaction?: { keepFrom: number };
+  /** Set if `text` is a summary of the transcript. */
+  compaction?: Compaction;
+  /** The answer was cut off, and the next turn writes more of it. */
+  continues?: true;
+  /** Set if `text` is the rest of an answer: all of that answer so far. */
+  joined?: string;
+}
+
+export interface Compaction {
+  /** The summary replaces the steps before this one. */
+  keepFrom: number;
+  /** Set if the transcript did not fit in one call, so that the next step reads on and replaces this summary. */
+  rest?: Reading;
+}
+
+export interface Reading {
+  /** In characters of the transcript as text. */
+  offset: number;
+  maxMessageChars: number;
+  partTokens: number;
 }
 
 export interface ToolResult {
@@ -36,11 +57,16 @@ export type Entry = { step: number; withoutOpaque: boolean } & (
 
 export type Move =
   | { kind: "calls"; calls: ToolCall[] }
-  | { kind: "answer"; text: string }
+  | { kind: "answer"; text: string; truncated: boolean }
   | { kind: "again"; notice?: string };
 
-export function nextMove({ text, toolCalls, stop, problem, cutBy, compaction }: Reply): Move {
+export const wholeTextOf = ({ joined, text }: Reply): string => joined ?? text;
+
+export function nextMove(reply: Reply): Move {
+  const { toolCalls, stop, problem, cutBy, compaction, continues } = reply;
+  const text = wholeTextOf(reply);
   if (compaction) return { kind: "again" };
+  if (continues) return { kind: "again", notice: continuationNotice(text) };
   if (toolCalls.length > 0) return { kind: "calls", calls: toolCalls };
   if (stop === "paused") return { kind: "again" };
   if (stop === "discarded") {
@@ -58,10 +84,11 @@ export function nextMove({ text, toolCalls, stop, problem, cutBy, compaction }: 
     const what = stop === "truncated" ? "reached the output limit before any text" : "was empty";
     return { kind: "again", notice: `[error] Your last reply ${what}. Write your answer now.` };
   }
-  if (stop !== "truncated") return { kind: "answer", text };
+  if (stop !== "truncated") return { kind: "answer", text, truncated: false };
   return {
     kind: "answer",
     text: `${text}\n\n[Cut off ${cutBy ? `by the ${cutBy} budget` : "at the output limit"}.]`,
+    truncated: true,
   };
 }
 
@@ -69,18 +96,47 @@ export function nextMove({ text, toolCalls, stop, problem, cutBy, compaction }: 
 export interface Expectation {
   schema?: z.ZodType;
   maxRepairs: number;
+  mayContinue: boolean;
+}
+
+/** The agent's turns, oldest first. A compaction is none. */
+export function repliesOf(entries: Entry[]): Reply[] {
+  return entries.flatMap((entry) =>
+    entry.kind === "model" && !entry.output.compaction ? [entry.output] : [],
+  );
+}
+
+/** Joins a reply to the answer that it continues, and settles whether more is to be asked for. */
+function withContinuation(reply: Reply, earlier: Reply[], mayContinue: boolean): Reply {
+  if (reply.toolCalls.length > 0 || (reply.stop !== "end" && reply.stop !== "truncated")) return reply;
+  const parts = earlier.slice(earlier.findLastIndex(({ continues }) => !continues) + 1);
+  const last = parts.at(-1);
+  const written = last ? wholeTextOf(last) : "";
+  const joined = last && joinParts(written, reply.text);
+  const hasGrown = (joined ?? reply.text).trim().length > written.trim().length;
+  const continues =
+    mayContinue && reply.stop === "truncated" && !reply.cutBy && hasGrown && parts.length < MAX_CONTINUATIONS;
+  return { ...reply, joined, continues: continues || undefined };
+}
+
+/** Mending would close the brackets of JSON that was cut off or badly joined, and make half of it look whole. */
+function findSchemaProblem(reply: Reply, schema: z.ZodType): string | undefined {
+  const isWhole =
+    reply.stop !== "truncated" &&
+    (reply.joined === undefined || isJson(reply.joined.replace(/^\s*```\w*|```\s*$/g, "")));
+  return isWhole ? parseStructured(wholeTextOf(reply), schema).problem : "It was cut off; be briefer.";
 }
 
 const needsRepair = (reply: Reply): boolean => {
   const move = nextMove(reply);
-  return move.kind === "again" && move.notice !== undefined;
+  return move.kind === "again" && move.notice !== undefined && !reply.continues;
 };
 
 /** Throws for a reply that must stay out of the journal, where a replay would only find it again. */
 export function toJournalled(
   reply: ModelReply & Pick<Reply, "cutBy">,
   earlier: Entry[],
-  { schema, maxRepairs }: Expectation,
+  { schema, maxRepairs, mayContinue }: Expectation,
 ): Reply {
   const { stop, usage, problem, cutBy } = reply;
   if (stop === "refused" && !reply.refusal?.trim()) {
@@ -91,23 +147,23 @@ export function toJournalled(
   }
   const usable = stop !== "refused" && stop !== "discarded";
   const tooDeep = reply.toolCalls.some((call) => nestsTooDeep(call.arguments));
-  const journalled: Reply = {
+  const received: Reply = {
     text: usable ? reply.text : (reply.refusal ?? ""),
     toolCalls: usable ? reply.toolCalls.map((call) => (tooDeep ? { ...call, arguments: null } : call)) : [],
     stop,
     opaque: usable && !tooDeep ? reply.opaque : undefined,
+    reasoning: reply.reasoning,
     problem,
     cutBy,
     contextTokens: usage ? usage.inputTokens + usage.outputTokens : undefined,
   };
-  if (schema && nextMove(journalled).kind === "answer") {
-    // Repair would close the brackets of a reply that was cut off, and make half of it look whole.
-    journalled.problem =
-      stop === "truncated" ? "It was cut off; be briefer." : parseStructured(journalled.text, schema).problem;
-  }
-  const repairs = earlier
+  const journalled = withContinuation(received, repliesOf(earlier), mayContinue);
+  if (schema && nextMove(journalled).kind === "answer")
+    journalled.problem = findSchemaProblem(journalled, schema);
+  const repairs = repliesOf(earlier)
+    .filter(({ continues }) => !continues)
     .slice(-maxRepairs)
-    .filter((entry) => entry.kind === "model" && needsRepair(entry.output));
+    .filter(needsRepair);
   if (repairs.length < maxRepairs || !needsRepair(journalled) || cutBy) return journalled;
   const gave = `${maxRepairs + 1} times in a row`;
   if (schema && journalled.text.trim() !== "") {
@@ -122,7 +178,7 @@ export function toJournalled(
   );
 }
 
-export function toSummary({ text, stop }: ModelReply, compaction: Reply["compaction"]): Reply {
+export function toSummary({ text, stop }: ModelReply, compaction: Compaction): Reply {
   if (text.trim() !== "" && stop !== "refused") return { text, toolCalls: [], stop, compaction };
   throw new ButlerError(
     "empty_answer",

@@ -1,9 +1,7 @@
 /** What an agent and its user are told when a brake says no. */
-import { type Brake, LIMIT_OF } from "./limits";
+import { LIMIT_OF } from "./limits";
 import { clip } from "./text";
 import { PAGE_CHARS } from "./transcript";
-
-const MAX_RESULT_CHARS = 100_000;
 
 export interface Round {
   instruction: string;
@@ -15,6 +13,7 @@ const REASONS = {
   concurrency: "as many agents as are allowed are already at work for this user",
   agents: "this task has started all the agents that it may",
   ping_pong: "you and this agent have exchanged all the messages that you may. A final report still arrives",
+  repeats: "this same call has failed again and again, and you will be stopped if you make it once more",
 };
 export type EscalatingBrake = keyof typeof REASONS | "rounds";
 
@@ -31,24 +30,5 @@ export function roundsEscalation(assistant: string, rounds: Round[]): string {
         `Round ${index + 1}\nInstruction: ${clip(instruction, share)}\nReply: ${clip(reply ?? "(none)", share)}`,
     ),
     "Take over and carry on by yourself: use what you have, try another assistant, work it out yourself, or say honestly what is missing.",
-  ].join("\n\n");
-}
-
-export const STOPPED_EARLY = "Stopped early:";
-
-export interface Result {
-  assistant: string;
-  text: string;
-}
-
-/** The last word of an agent that may call no model again, put together from the results so far. */
-export function stoppedAnswer(brake: Brake, results: Result[], toUser: boolean): string {
-  const next = brake.startsWith("daily")
-    ? "It starts again at midnight UTC."
-    : "Send another message to go on with a new budget.";
-  return [
-    `${STOPPED_EARLY} the ${brake} budget (${LIMIT_OF[brake]}) is spent.${toUser ? ` ${next}` : ""}`,
-    results.length > 0 ? "Results so far:" : "There are no results yet.",
-    ...results.map(({ assistant, text }) => `**${assistant}**\n\n${clip(text, MAX_RESULT_CHARS)}`),
   ].join("\n\n");
 }

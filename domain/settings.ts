@@ -41,7 +41,7 @@ const file = z.strictObject({
   auth: z.strictObject({ mode: z.enum(["local", "keys"]).default("local") }).prefault({}),
   providers: z.record(providerName, cliProvider).default({}),
   limits: someLimits
-    .extend({ roundScope: z.enum(["session", "task"]).default("session") })
+    .extend({ roundScope: z.enum(["session", "task"]).default("task") })
     .prefault({})
     .transform((limits) => ({ ...DEFAULT_LIMITS, ...limits })),
   tasks: z

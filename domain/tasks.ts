@@ -1,6 +1,7 @@
 /** Tasks and sessions as the REST API takes and shows them. */
 import { z } from "zod";
 import { directionChange, seatRequests } from "./council/schema";
+import { hasHugeNumber } from "./exact-numbers";
 import { brakeSchema, someLimits } from "./limits";
 import { modelName } from "./routing";
 import { MAX_JSON_DEPTH, nestsTooDeep } from "./text";
@@ -16,9 +17,12 @@ export function hasEnded(status: TaskStatus): boolean {
   return status === "completed" || status === "failed" || status === "cancelled";
 }
 
-const shallowObject = z
-  .record(z.string(), z.unknown())
-  .refine((value) => !nestsTooDeep(value), `must not nest more than ${MAX_JSON_DEPTH} levels deep`);
+const shallowObject = z.record(z.string(), z.unknown()).refine((value) => !nestsTooDeep(value), {
+  error: `must not nest more than ${MAX_JSON_DEPTH} levels deep`,
+  abort: true,
+});
+
+const HUGE_NUMBER = "holds a number too large to be kept exactly; send it as a string";
 
 export const newTask = z
   .strictObject({
@@ -28,7 +32,7 @@ export const newTask = z
     limits: someLimits.optional().describe("May lower the server's limits, never raise them."),
     ifBusy: z.enum(["enqueue", "reject"]).default("enqueue"),
     interactive: z.boolean().default(true).describe("False means that nobody will answer a request."),
-    metadata: shallowObject.default({}),
+    metadata: shallowObject.refine((value) => !hasHugeNumber(value), HUGE_NUMBER).default({}),
     outputSchema: shallowObject
       .optional()
       .describe("A JSON Schema. The answer is checked against it, and comes as `result`."),
@@ -56,9 +60,6 @@ export const usage = z
     outputTokens: z.int(),
     cachedTokens: z.int(),
     costUsd: z.number(),
-    unpricedCalls: z
-      .int()
-      .describe("Calls to a model with no known price. They are in neither costUsd nor the dollar brakes."),
   })
   .meta({ id: "Usage", description: "What the providers reported, over all attempts." });
 
@@ -92,6 +93,7 @@ export const task = z
     output: z.string().nullable(),
     result: z.unknown().describe("The answer as JSON, if the task has an outputSchema; else null."),
     stoppedBy: brakeSchema.nullable(),
+    truncated: z.boolean().describe("The answer was cut off, and could not be continued to its end."),
     error: failure.nullable(),
     pending: z.array(pendingRequest),
     usage,
@@ -117,6 +119,9 @@ export const step = z
     step: z.int(),
     run: z.int(),
     kind: z.enum(["model", "tool", "mail", "stop"]),
+    compaction: z
+      .boolean()
+      .describe("A model step that summarised the transcript, and was no turn of the agent."),
     status: z.enum(["started", "done"]),
     input: z.unknown(),
     output: z.unknown(),

@@ -9,6 +9,26 @@ export function clip(text: string, maxChars: number): string {
   return `${text.slice(0, maxChars).toWellFormed()}\n[cut: ${text.length - maxChars} more characters]`;
 }
 
+/** The greatest length to which texts of these lengths can each be cut so that together they fit. */
+export function fairShare(lengths: number[], total: number): number {
+  let left = total;
+  for (const [index, length] of lengths.toSorted((a, b) => a - b).entries()) {
+    const share = Math.floor(left / (lengths.length - index));
+    if (length > share) return share;
+    left -= length;
+  }
+  return total;
+}
+
+/** Cuts only the longest texts, and those no more than it must. */
+export function clipToFit(texts: string[], totalChars: number): string[] {
+  const share = fairShare(
+    texts.map(({ length }) => length),
+    totalChars,
+  );
+  return texts.map((text) => clip(text, share));
+}
+
 /** One short line, for titles and summaries. */
 export function preview(text: string, maxChars = 80): string {
   const head = text.trimStart().slice(0, maxChars * 4);

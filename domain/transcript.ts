@@ -1,4 +1,5 @@
 /** Turns the journal into what a model is sent. Within a task, that only ever grows. */
+import { lastSummaryOf } from "./compaction";
 import { type Entry, nextMove, type Reply } from "./journal";
 import type { Message, ModelRequest } from "./model";
 import { clip, estimateTokens } from "./text";
@@ -131,9 +132,7 @@ export function buildTranscript({
   input,
   withoutOpaque,
 }: TranscriptParts): Message[] {
-  const compaction = entries
-    .filter((entry) => entry.kind === "model")
-    .findLast(({ output }) => output.compaction);
+  const compaction = lastSummaryOf(entries);
   // Thinking is bound to all that came before it, so a compaction makes the earlier turns' void.
   const opaqueFrom = withoutOpaque
     ? Infinity

@@ -3,7 +3,7 @@ import { Webhook } from "standardwebhooks";
 import { guardedRequest } from "../activities/guarded-http";
 import { type Callback, claimCallbacks, dropCallback, retryCallback } from "../db/callbacks";
 import { ButlerError, messageOf } from "../domain/errors";
-import { STOPPED_EARLY } from "../domain/refusals";
+import { STOPPED_EARLY } from "../domain/stopped-answer";
 import type { Refusal } from "../watchdog/channels";
 import { announceResult } from "../watchdog/schedule-results";
 import { every } from "./every";

@@ -32,7 +32,7 @@ const REPORTS: Record<string, (topic: string) => string> = {
 
 function topicOf(messages: Message[]): string {
   const opening = messages.findLast(({ role, text }) => role === "user" && text.startsWith("[Now:"));
-  return preview(opening?.text.replace(/^.*\n/, "") ?? "", 160);
+  return preview(opening?.text.replace(/^(\[.*(\n.+)*\n\n)+/, "") ?? "", 160);
 }
 
 function butlerTurn({ messages }: ModelRequest): { text: string; toolCalls: ToolCall[] } {

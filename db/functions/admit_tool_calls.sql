@@ -1,8 +1,12 @@
 -- Counts a turn's tool calls in order and opens a step for each that fits. Returns how many did.
-create or replace function admit_tool_calls(f fence, p_turn int, p_calls json[]) returns int language plpgsql as $$
+-- A call that the `repeats` brake refuses gets a step too, whose result is `p_escalation`.
+create or replace function admit_tool_calls(
+  f fence, p_turn int, p_calls json[], p_fingerprints text[], p_escalation json
+) returns int language plpgsql as $$
 declare
   a agent_spawn_records := enter(f);
   v_step int;
+  c call_counters;
 begin
   for i in 1 .. cardinality(p_calls) loop
     v_step := p_turn + i;
@@ -10,14 +14,31 @@ begin
     if a.stopped_by is not null then
       return i - 1;
     end if;
+
+    update call_counters set refused_in_turn = coalesce(refused_in_turn, case
+      when failures >= (select max_repeats from task_budgets where task_id = a.task_id) then p_turn end)
+    where agent_id = a.id and fingerprint = p_fingerprints[i] and failures > 0
+    returning * into c;
+    -- The agent has read the escalation, and makes the call all the same.
+    if c.refused_in_turn < p_turn then
+      perform stop_agent(a, v_step, 'repeats');
+      return i - 1;
+    end if;
+
     update task_budgets set tool_calls = tool_calls + 1
     where task_id = a.task_id and tool_calls + 1 <= max_tool_calls * share_of(a);
     if not found then
       perform stop_agent(a, v_step, 'tool_calls');
       return i - 1;
     end if;
-    perform decide(a, v_step, true, array['tool_calls']);
+    perform decide(a, v_step, true, case
+      when c.failures > 0 and c.refused_in_turn is null then array['tool_calls', 'repeats'] else array['tool_calls'] end);
     perform open_step(a, f.run, v_step, 'tool', p_calls[i]);
+    update steps set fingerprint = p_fingerprints[i] where agent_id = a.id and step = v_step;
+    if c.refused_in_turn is not null then
+      perform refuse_step(a, v_step, 'repeats');
+      perform close_step(a.id, v_step, p_escalation, false);
+    end if;
   end loop;
   return cardinality(p_calls);
 end $$;

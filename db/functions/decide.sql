@@ -11,6 +11,7 @@ begin
       when 'concurrency' then b.max_concurrent
       when 'rounds' then b.max_rounds
       when 'ping_pong' then b.max_ping_pong
+      when 'repeats' then b.max_repeats
       when 'agents' then b.max_agents
       when 'model_calls' then b.max_model_calls
       when 'tool_calls' then b.max_tool_calls

@@ -10,7 +10,8 @@ begin
   end if;
   if c.kind <> 'spawned' then
     update delegation_rounds set reply = r.plain_body where agent_id = c.id;
-    perform close_step(c.parent_id, c.call_step, json_build_object('text', r.body, 'isError', r.status <> 'completed'));
+    perform close_step(c.parent_id, c.call_step, json_build_object('text', r.body, 'isError', r.status <> 'completed'),
+      r.status <> 'completed');
   else
     insert into mail (from_agent, to_agent, body) values (c.id, c.parent_id, r.body);
   end if;

@@ -3,7 +3,7 @@ create or replace function end_task(p_task uuid, e ending) returns void language
 declare
   t record;
 begin
-  select status, session_id, user_id, stopped_by, created_at, cancel_requested_at into t from tasks where id = p_task;
+  select status, session_id, user_id, stopped_by, truncated, created_at, cancel_requested_at into t from tasks where id = p_task;
   if t.status not in ('queued', 'running', 'waiting') then
     return;
   elsif t.cancel_requested_at is not null then
@@ -16,7 +16,7 @@ begin
     insert into messages (session_id, task_id, role, content) values (t.session_id, p_task, 'assistant', e.output);
   end if;
   perform emit(p_task, 'task.' || e.status, case e.status
-    when 'completed' then json_build_object('output', e.output, 'stoppedBy', t.stopped_by)
+    when 'completed' then json_build_object('output', e.output, 'stoppedBy', t.stopped_by, 'truncated', t.truncated)
     when 'failed' then json_build_object('error', json_build_object('code', e.error_code, 'message', e.error_message))
     else '{}'::json
   end);

@@ -1,6 +1,7 @@
 -- Ends the agent with the answer of its turn `p_turn`, unless children still run or mail is unread.
 -- Then it opens a step that waits for them, and returns false.
-create or replace function finish_agent(f fence, p_turn int, r report) returns boolean language plpgsql as $$
+create or replace function finish_agent(f fence, p_turn int, r report, p_truncated boolean)
+returns boolean language plpgsql as $$
 declare
   a agent_spawn_records;
 begin
@@ -15,6 +16,7 @@ begin
     return false;
   end if;
   if a.depth = 0 then
+    update tasks set truncated = true where id = a.task_id and p_truncated;
     perform end_task(a.task_id, row('completed', r.body, null, null, null, false)::ending);
   else
     perform end_child(a.id, r);

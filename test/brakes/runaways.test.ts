@@ -4,7 +4,8 @@ import { call, delegate, say, send, spawn, together, wait } from "../support/mod
 import { useButler } from "../support/server";
 import { gate } from "../support/wait";
 
-const butler = useButler();
+// The repeats brake would stop these models before the brakes under test could.
+const butler = useButler({ toml: { limits: { roundScope: "session", maxRepeats: 1000 } } });
 
 const children = () => butler.model.calls.filter(({ agent, turn }) => agent !== "butler" && turn === 1);
 const escalations = (brake: string) =>
@@ -147,7 +148,7 @@ test("a whole tree that never stops spawning and ignores everything ends within 
   expect(children().length).toBeLessThanOrEqual(12);
 });
 
-describe("with roundScope = task", () => {
+describe("with the default roundScope", () => {
   const own = useButler({ toml: { limits: { roundScope: "task", maxRounds: 1 } } });
 
   test("each user message starts the rounds again", async () => {

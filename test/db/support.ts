@@ -17,6 +17,7 @@ const ROOMY: Limits = {
   maxConcurrent: 1000,
   maxRounds: 1000,
   maxPingPong: 1000,
+  maxRepeats: 1000,
   maxAgents: 1000,
   maxModelCalls: 1000,
   maxToolCalls: 2000,

@@ -104,11 +104,6 @@ test("an empty reply is asked for again, and a task never completes without an a
   });
 });
 
-test("an answer that reaches the output limit says so", async () => {
-  butler.model.play({ butler: [{ text: "Day one, day tw", finish: "length" }] });
-  expect((await butler.run("Go")).output).toBe("Day one, day tw\n\n[Cut off at the output limit.]");
-});
-
 test("an assistant's own failure is a tool result, and the Butler goes on", async () => {
   const tooLong = {
     status: 400,

@@ -1,4 +1,5 @@
-import { call, delegate, say, spawn } from "../support/model";
+import { estimateTokens } from "../../domain/text";
+import { call, delegate, say, spawn, together } from "../support/model";
 import { useButler } from "../support/server";
 import { until } from "../support/wait";
 
@@ -98,7 +99,7 @@ test("when the provider says that it overflowed, it is compacted, from a shorter
   butler.model.play({
     butler: [delegate("research", "Write"), tooLong, say("Done")],
     research: [say("word ".repeat(4000))],
-    compactor: [tooLong, say("SUMMARY")],
+    compactor: () => (butler.model.callsOf("compactor").length === 1 ? tooLong : say("SUMMARY")),
   });
 
   expect((await butler.run("Go")).output).toBe("Done");
@@ -123,4 +124,28 @@ test("however long a session gets, a task is sent a bounded part of it, and the 
   expect(butler.model.callsOf("compactor")).toHaveLength(2);
   expect(Math.max(...butler.model.calls.map(({ body }) => body.messages.length))).toBeLessThanOrEqual(102);
   expect(sent(butler.model.calls.at(-1))[0]).toContain("Kept: no flights");
+});
+
+test("a transcript too long for one call is summarised in parts, so that no source is left out", async () => {
+  const sources = ["research", "code", "project", "scheduling"];
+  butler.model.play(({ agent, request, body }) => {
+    if (agent === "compactor") return say([...request.matchAll(/FACT-\w+/g)].join(" "));
+    if (agent !== "butler") return say(`FACT-${agent}_start\n${"filler\n".repeat(3000)}FACT-${agent}_end`);
+    const summary = /\[Summary of.*\n(.*)/.exec(body.messages[1].content);
+    return summary ? say(summary[1]!) : together(...sources.map((name) => delegate(name, "Look")));
+  });
+  const task = await butler.run({ input: "Go", model: "openai/small" });
+
+  expect(task.output!.split(" ")).toEqual(
+    sources.flatMap((name) => [`FACT-${name}_start`, `FACT-${name}_end`]),
+  );
+  const parts = butler.model.callsOf("compactor");
+  expect(parts.length).toBeGreaterThan(1);
+  for (const { request } of parts) expect(estimateTokens(request)).toBeLessThan(14_100);
+  const marked = (await butler.steps(task.id)).filter(({ compaction }) => compaction);
+  expect(marked.map(({ kind }) => kind)).toEqual(parts.map(() => "model"));
+
+  butler.model.play({ butler: [say("Next")] });
+  await butler.run({ input: "And then?", sessionId: task.sessionId });
+  expect(sent(butler.model.calls[0])[0]).toContain(task.output);
 });

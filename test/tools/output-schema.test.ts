@@ -21,13 +21,26 @@ test("the answer comes as validated JSON, mended if it was wrapped and asked for
 
 test("an answer that never fits, or is cut off, fails the task and says why", async () => {
   butler.model.play({
-    butler: [{ text: '{"days": 1', finish: "length" }, say("Five."), say('{"nights": 4}')],
+    butler: [{ text: '{"days": 1', finish: "length" }, say(""), say("Five."), say('{"nights": 4}')],
   });
   expect(await run()).toMatchObject({
     status: "failed",
     result: null,
     error: { code: "malformed_answer", message: expect.stringContaining("days") },
   });
+});
+
+test("a number that would be rounded is refused, in an answer and in metadata", async () => {
+  butler.model.play({ butler: [say('{"id": 1234567890123456789}'), say('{"id": "1234567890123456789"}')] });
+  expect((await run({ outputSchema: { type: "object" } })).result).toEqual({ id: "1234567890123456789" });
+  expect(butler.model.calls[1]!.news[0]).toContain("1234567890123456789 can't be kept exactly");
+
+  const { body } = await butler.request(
+    "POST",
+    "/tasks",
+    '{"input": "Go", "metadata": {"ids": [1234567890123456789]}}',
+  );
+  expect(body.errors).toEqual([{ field: "metadata", message: expect.stringContaining("as a string") }]);
 });
 
 test("a task that a budget stops has no result", async () => {

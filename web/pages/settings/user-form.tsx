@@ -24,6 +24,7 @@ export const LIMITS: Record<keyof Limits, string> = {
   maxDepth: "Delegation depth",
   maxRounds: "Rounds",
   maxPingPong: "Ping-pong messages",
+  maxRepeats: "Repeats of a failing call",
 };
 
 /** What is not a number goes as typed: a duration, or a mistake for the server to name. */

@@ -40,6 +40,12 @@ function read(
     });
     return Math.max(0, ...[...groups.values()].map(({ length }) => length));
   }
+  const repeats = Map.groupBy(admitted("repeats"), (decision) => {
+    const call = calls.get(keyOf(decision));
+    return JSON.stringify([decision.agentId, call?.name, call?.arguments]);
+  });
+  // The first failure of a call is no repeat, so the brake has no decision on it.
+  const mostRepeated = Math.max(0, ...[...repeats.values()].map(({ length }) => length + 1));
   const children = agents.filter(({ parentId }) => parentId !== null);
   return {
     cost: ["Cost", charged.costUsd, limits.maxCostUsd],
@@ -56,6 +62,7 @@ function read(
     ],
     rounds: ["Rounds here", busiest("rounds", "assistant"), limits.maxRounds],
     ping_pong: ["Ping-pong", busiest("ping_pong", "to"), limits.maxPingPong],
+    repeats: ["Repeated failures", mostRepeated, limits.maxRepeats],
     daily_cost: ["Cost today", today?.costUsd, limits.dailyCostUsd],
     daily_calls: ["Calls today", today?.modelCalls, limits.dailyModelCalls],
   };

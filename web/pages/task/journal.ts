@@ -54,7 +54,7 @@ export function useSteps(taskId: string, audit: Audit | undefined): ShownStep[] 
   }, [pages, audit]);
 }
 
-function summarise({ kind, input, output, model }: Step): { title: string; summary: string } {
+function summarise({ kind, input, output, model, compaction }: Step): { title: string; summary: string } {
   const { text = "", toolCalls = [] } = (output ?? {}) as Partial<Reply>;
   if (kind === "tool") {
     const call = input as ToolCall;
@@ -66,7 +66,7 @@ function summarise({ kind, input, output, model }: Step): { title: string; summa
   const calls =
     toolCalls.length > 0 ? `Calls ${[...new Set(toolCalls.map(({ name }) => name))].join(", ")}` : "";
   const title = { model: model ?? "model", mail: "read mail", stop: "stopped" }[kind];
-  return { title, summary: firstLine(text || calls) };
+  return { title: compaction ? "compaction" : title, summary: firstLine(text || calls) };
 }
 
 export function toneOf({ refusedBy, isError, kind }: ShownStep): "refused" | "error" | "model" | "tool" {
