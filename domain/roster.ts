@@ -49,6 +49,8 @@ export interface OfferedTool {
   spec: ToolSpec;
   /** The agents that may use it. Default: all, the Butler included. */
   assistants?: string[];
+  /** For the prompt of an agent that has it. Tools of one server have the same. */
+  instructions?: string;
 }
 
 /** An assistant's own list narrows what it is allowed, and never widens it. A final `*` matches any ending. */
@@ -63,12 +65,16 @@ function wants({ tools }: Assistant, name: string): boolean {
 
 export function buildRoster(assistants: Assistant[], offered: OfferedTool[], hasWebSearch: boolean): Roster {
   const keys = assistants.map(({ name }) => name);
-  function define(agent: Assistant, system: string, control: ControlTool[]): AgentDefinition {
-    const allowed = offered
-      .filter((tool) => tool.assistants?.includes(agent.name) ?? true)
-      .map(({ spec }) => spec);
-    const tools = [...control.map((name) => controlToolSpec(name, keys)), ...allowed].filter(({ name }) =>
-      wants(agent, name),
+  function define(agent: Assistant, prompt: string, control: ControlTool[]): AgentDefinition {
+    const allowed = offered.filter(
+      ({ spec, assistants: only }) => (only?.includes(agent.name) ?? true) && wants(agent, spec.name),
+    );
+    const tools = [
+      ...control.filter((name) => wants(agent, name)).map((name) => controlToolSpec(name, keys)),
+      ...allowed.map(({ spec }) => spec),
+    ];
+    const system = [prompt, ...new Set(allowed.flatMap(({ instructions }) => instructions || []))].join(
+      "\n\n",
     );
     const webSearch =
       hasWebSearch && (agent.tools ? agent.tools.includes(WEB_SEARCH) : agent.name === "research");

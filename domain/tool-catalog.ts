@@ -1,6 +1,9 @@
 /** What workers tell the API about their tools. */
 import { z } from "zod";
+import type { JsonObject } from "./model";
+import { toPortableSchema } from "./portable-schema";
 import { TEAM_TOOLS, WEB_SEARCH } from "./roster";
+import { MAX_JSON_DEPTH, nestsTooDeep } from "./text";
 
 /** Names that agents know, though no toolbox holds them. */
 export const UNLISTED_TOOLS: string[] = [...TEAM_TOOLS, "delegate_to_assistant", "ask_user", WEB_SEARCH];
@@ -18,13 +21,21 @@ export const toolCatalog = z
     ),
     servers: z
       .array(z.object({ name: z.string(), ok: z.boolean(), error: z.string().nullable() }))
-      .describe("Every MCP server, and each file or setting that could not be used."),
+      .describe("Every MCP server, and each tool, file or setting that could not be used."),
   })
   .meta({ id: "ToolCatalog" });
 export type ToolCatalog = z.infer<typeof toolCatalog>;
 export type SourceState = ToolCatalog["servers"][number];
 
 export const broken = (name: string, error: string): SourceState => ({ name, ok: false, error });
+
+export const leftOut = (tool: string, problem: string): string => `The tool ${tool} is left out. ${problem}`;
+
+/** Why no model can be offered a tool with these arguments, if that is so. */
+export function findSchemaProblem(schema: JsonObject): string | undefined {
+  if (nestsTooDeep(schema)) return `Its schema has more than ${MAX_JSON_DEPTH} levels.`;
+  return toPortableSchema(schema).problem;
+}
 
 export const MAX_TOOL_NAME = 64;
 

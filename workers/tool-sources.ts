@@ -99,7 +99,10 @@ export async function openToolSources({ db, settings, log }: Services): Promise<
     const external = { items: kept.flatMap(toItems), servers: [...states, ...problems] };
     const faults = [
       ...problems,
-      ...files.flatMap(({ name, error }) => (error ? [broken(name, error)] : [])),
+      ...servers.flatMap((server) =>
+        server.problems.map((error) => broken(`mcp:${server.config.name}`, error)),
+      ),
+      ...files.flatMap((file) => file.problems.map((error) => broken(file.name, error))),
       ...clashes,
       ...[...approvals.keys()]
         .filter((name) => !mayExist(external, name))

@@ -1,7 +1,9 @@
+import { publishCatalog } from "../../db/tool-catalog";
 import { createKey, createUser } from "../../db/users";
 import { apiAt } from "../support/api";
 import { badKey, say } from "../support/model";
 import { useButler } from "../support/server";
+import { until } from "../support/wait";
 import { expectAccessible, screenshots, useConsole } from "./support";
 
 const butler = useButler({ toml: { auth: { mode: "keys" } } });
@@ -170,3 +172,18 @@ ui.test(
     expect(await dialog().locator("input, select").count()).toBe(1);
   },
 );
+
+ui.test("the tools are listed, after what is wrong with any", async () => {
+  await signIn("tom", "member");
+  const error = "The tool find is left out. Its schema does not describe an object of arguments.";
+  const [{ catalog }] = await until(async () => {
+    const rows = await butler.db.query("select catalog from tool_catalog");
+    return rows.length > 0 && rows;
+  });
+  await publishCatalog(butler.db, { ...catalog, servers: [{ name: "mcp:crm", ok: false, error }] });
+  const page = await ui.open("/settings/tools");
+
+  expect(await row("mcp:crm").textContent()).toContain(error);
+  expect(await row("create_schedule").textContent()).toContain("only scheduling");
+  await expectAccessible(page);
+});

@@ -25,6 +25,9 @@ const folder = createFolder({
       tool("spins", () => { writeFileSync(__dirname + "/spun", ""); for (;;); }, { timeout: "3s", readOnly: false, approval: "never" }),
       tool("waits", (_, { signal }) => new Promise(() => signal.onabort = () => writeFileSync(__dirname + "/aborted", "")), { timeout: "3s" }),
       tool("trusted", () => {}, { readOnly: false, assistants: ["butler"] }),
+      tool("big_id", () => ({ a: { b: { c: { id: 1234567890123456789n } } } })),
+      tool("rounded_id", () => JSON.parse('{"id": 1234567890123456789}')),
+      tool("vast", () => {}, { input: z.object(Object.fromEntries(Array.from({ length: 6000 }, (_, n) => ["f" + n, z.string()]))) }),
       tool("read_result", () => "mine"),
     ];`,
   "tools/edited.ts": `${HEAD}export default tool("edited", () => "read");`,
@@ -60,6 +63,21 @@ test("the worked example of docs/tools.md", async () => {
   );
   expect(task).toMatchObject({ status: "completed", output: "Logged 180 for lunch." });
   expect(JSON.parse(folder.read("expenses.jsonl"))).toEqual({ id: `${id}/2`, ...lunch });
+});
+
+test("a long number keeps its digits, or the agent is told that it may not have", async () => {
+  expect(await use(butler, "big_id")).toBe('{"a":{"b":{"c":{"id":"1234567890123456789"}}}}');
+  expect(await use(butler, "rounded_id")).toMatch(/^\[Numbers as large as \d+ may have been rounded/);
+});
+
+test("a tool whose schema no model can be sent is left out alone, with the reason", async () => {
+  const { items, servers } = await listed(butler, "halve");
+  expect(items.map(({ name }) => name)).not.toContain("vast");
+  expect(servers).toContainEqual({
+    name: "tools/many.ts",
+    ok: false,
+    error: expect.stringMatching(/^The tool vast is left out. Its schema has more than/),
+  });
 });
 
 test("the package exports defineTool and z in its own checkout", () => {

@@ -2,14 +2,15 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  deserializeMessage,
   type JSONRPCMessage,
-  ReadBuffer,
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import { messageOf } from "../../../domain/errors";
 import type { ServerConfig } from "./config";
+import { quoteLongNumbers } from "./numbers";
 
 /** A server may send its result twice, as text and as structured content. */
 const MAX_MESSAGE_BYTES = 128 * 1024 * 1024;
@@ -29,7 +30,8 @@ export class ServerProcess implements Transport {
   private child?: ChildProcessWithoutNullStreams;
   private ended: Promise<unknown> = Promise.resolve();
   private closing?: Promise<void>;
-  private readonly buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
+  /** The start of a message whose end is still to come. */
+  private rest = { text: "", bytes: 0 };
 
   constructor(
     private readonly command: string,
@@ -47,7 +49,7 @@ export class ServerProcess implements Transport {
     this.ended = new Promise((resolve) => child.once("close", resolve));
     // A broken pipe is followed by the exit, which says more.
     child.stdin.on("error", () => {});
-    child.stdout.on("data", (chunk: Buffer) => this.read(chunk));
+    child.stdout.setEncoding("utf8").on("data", (chunk: string) => this.read(chunk));
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.stderrTail = (this.stderrTail + text).slice(-4000);
     });
@@ -87,21 +89,23 @@ export class ServerProcess implements Transport {
     return Promise.race([this.ended, sleep(GRACE_MS, undefined, { ref: false })]);
   }
 
-  private read(chunk: Buffer): void {
-    try {
-      this.buffer.append(chunk);
-    } catch {
-      this.fault = `It sent a message of over ${MAX_MESSAGE_BYTES / 1024 / 1024} MiB.`;
-      return void this.close();
-    }
-    for (;;) {
+  private read(chunk: string): void {
+    const lines = chunk.split("\n");
+    const last = lines.pop() ?? "";
+    for (const line of lines) {
+      const whole = this.rest.text + line;
+      this.rest = { text: "", bytes: 0 };
       try {
-        const message = this.buffer.readMessage();
-        if (!message) return;
-        this.onmessage?.(message);
+        this.onmessage?.(deserializeMessage(quoteLongNumbers(whole)));
       } catch (error) {
         this.onerror?.(new Error(messageOf(error)));
       }
     }
+    this.rest.text += last;
+    this.rest.bytes += Buffer.byteLength(last);
+    if (this.rest.bytes <= MAX_MESSAGE_BYTES) return;
+    this.fault = `It sent a message of over ${MAX_MESSAGE_BYTES / 1024 / 1024} MiB.`;
+    this.child?.stdout.destroy();
+    void this.close();
   }
 }

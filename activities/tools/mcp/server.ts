@@ -1,11 +1,15 @@
 /** The connection to one MCP server, which is made again whenever it is lost. */
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   Client,
   ProtocolError,
+  SdkHttpError,
+  specTypeSchemas,
   SSEClientTransport,
   StreamableHTTPClientTransport,
   type CallToolResult,
-  type Tool as McpTool,
+  type RequestOptions,
+  type Tool,
   type Transport,
 } from "@modelcontextprotocol/client";
 import type { Logger } from "pino";
@@ -16,11 +20,14 @@ import type { SourceState } from "../../../domain/tool-catalog";
 import { OUTCOME_UNKNOWN } from "../run-tool";
 import { ToolError } from "../tool";
 import type { ServerConfig } from "./config";
+import { listTools, type McpTool } from "./listing";
+import { fetchKeepingDigits } from "./numbers";
 import { ServerProcess } from "./process";
 
 /** `npx` may have to download the server first. */
 const START = { timeout: 120_000 };
 const PING = { timeout: 30_000 };
+const RESUBSCRIBE_MS = 1000;
 const FIRST_PAUSE_MS = 250;
 const MAX_PAUSE_MS = 30_000;
 /** The call's signal is its time-out. */
@@ -37,12 +44,36 @@ interface Link {
 function transportFor(config: ServerConfig): Transport {
   if (config.command) return new ServerProcess(config.command, config);
   const Http = config.isSse ? SSEClientTransport : StreamableHTTPClientTransport;
-  return new Http(new URL(config.url ?? ""), { requestInit: { headers: config.headers } });
+  return new Http(new URL(config.url ?? ""), {
+    requestInit: { headers: config.headers },
+    fetch: fetchKeepingDigits,
+  });
 }
+
+function callTool(
+  client: Client,
+  { name, inputSchema }: McpTool,
+  args: JsonObject,
+  options: RequestOptions,
+): Promise<CallToolResult> {
+  const params = { name, arguments: args };
+  // The definition says which arguments also go into HTTP headers.
+  if (client.getProtocolEra() === "modern")
+    return client.callTool(params, { ...options, toolDefinition: { name, inputSchema } as Tool });
+  // Older revisions allow only an object as structured content, and their servers send lists all the same.
+  return client.request({ method: "tools/call", params }, specTypeSchemas.CallToolResult, options);
+}
+
+/** The server is there, and does not take the request. */
+const isRefusal = (error: unknown): boolean =>
+  error instanceof ProtocolError || (error instanceof SdkHttpError && [400, 404].includes(error.status));
 
 export class McpServer {
   /** The last that were known, so that a task which starts during a restart still gets them. */
   tools: McpTool[] = [];
+  /** Why each of its other tools is left out. */
+  problems: string[] = [];
+  instructions?: string;
   /** The end of the first try, whatever came of it. */
   readonly started: Promise<void>;
   private error: string | null = "It is still starting.";
@@ -63,16 +94,16 @@ export class McpServer {
     return { name: this.config.name, ok: this.error === null, error: this.error };
   }
 
-  async call(name: string, args: JsonObject, signal: AbortSignal): Promise<CallToolResult> {
+  async call(tool: McpTool, args: JsonObject, signal: AbortSignal): Promise<CallToolResult> {
     // Over HTTP nothing says that the server has restarted, and a call that failed can't be sent again.
     if (this.link && this.config.url) await this.check(this.link);
-    const link = this.isStopped ? undefined : (this.link ?? this.open());
-    await link?.ready;
+    await (this.isStopped ? undefined : (this.link ?? this.open()))?.ready;
     signal.throwIfAborted();
-    if (!link || link !== this.link)
+    const { link } = this;
+    if (!link || this.error !== null)
       throw new ToolError(`The call did not run, as the server ${this.config.name} is down. ${this.error}`);
     try {
-      return await link.client.callTool({ name, arguments: args }, { signal, timeout: NEVER_MS });
+      return await callTool(link.client, tool, args, { signal, timeout: NEVER_MS });
     } catch (error) {
       if (error instanceof ProtocolError) throw new ToolError(this.redact(error.message));
       void this.check(link);
@@ -89,19 +120,36 @@ export class McpServer {
     await Promise.all(this.closing);
   }
 
-  private open(): Link {
+  /**
+   * The first try is `initialize`, as some older servers exit or hang at any other request. One that
+   * refuses it is asked at once which revisions it speaks.
+   */
+  private open(mode: "legacy" | "auto" = "legacy"): Link {
     clearTimeout(this.retry);
-    const onChanged = (_: Error | null, tools: McpTool[] | null): void => {
-      if (tools && link === this.link) this.tools = tools;
-    };
-    const client = new Client({ name: "butler", version: "1" }, { listChanged: { tools: { onChanged } } });
+    const onChanged = (): void =>
+      void this.list(link).catch((error: unknown) =>
+        this.log.warn(
+          { server: this.config.name, error: this.explain(link, error) },
+          "An MCP server's new tools can't be read",
+        ),
+      );
+    const client = new Client(
+      { name: "butler", version: "1" },
+      { versionNegotiation: { mode }, listChanged: { tools: { autoRefresh: false, onChanged } } },
+    );
     const transport = transportFor(this.config);
     const connect = async (): Promise<void> => {
-      await client.connect(transport, START);
-      const { tools } = await client.listTools(undefined, START);
+      try {
+        await client.connect(transport, START);
+      } catch (error) {
+        if (mode === "auto" || !isRefusal(error) || link !== this.link) throw error;
+        this.release(link);
+        return this.open("auto").ready;
+      }
+      await this.list(link);
       if (link !== this.link) return;
-      this.tools = tools;
       this.error = null;
+      this.followChanges(link).catch((error: unknown) => this.drop(link, error));
       client.onclose = () => this.drop(link, "The connection closed.");
       client.onerror = () => {
         if (link.isChecking || !this.config.url) return;
@@ -114,13 +162,35 @@ export class McpServer {
     return (this.link = link);
   }
 
+  private async list(link: Link): Promise<void> {
+    const { tools, problems } = await listTools(link.client, START);
+    if (link !== this.link) return;
+    this.tools = tools;
+    this.problems = problems;
+    this.instructions = link.client.getInstructions();
+  }
+
+  /** From the 2026-07-28 revision on, changes come by a subscription, which a restart or a proxy may end. */
+  private async followChanges(link: Link): Promise<void> {
+    for (let open = link.client.autoOpenedSubscription; open;) {
+      await open.closed;
+      await sleep(RESUBSCRIBE_MS, undefined, { ref: false });
+      if (link !== this.link) return;
+      open = await link.client.listen({ toolsListChanged: true }, PING);
+      await this.list(link);
+    }
+  }
+
   /** Any answer, even a refusal, shows that the server lives. */
   private async check(link: Link): Promise<void> {
     await link.ready;
     if (link !== this.link) return;
-    await link.client.ping(PING).catch((error: unknown) => {
-      if (!(error instanceof ProtocolError)) this.drop(link, error);
-    });
+    const { client } = link;
+    await (client.getProtocolEra() === "modern" ? client.discover(PING) : client.ping(PING)).catch(
+      (error: unknown) => {
+        if (!(error instanceof ProtocolError)) this.drop(link, error);
+      },
+    );
   }
 
   private drop(link: Link, cause: unknown): void {

@@ -70,10 +70,19 @@ async function work(job: Job, signal: AbortSignal): Promise<Description[] | stri
 }
 
 function toText(result: unknown): string | undefined {
+  if (typeof result === "string") return result;
+  let inexact: number | undefined;
   try {
-    return typeof result === "string" ? result : JSON.stringify(result);
+    const json = JSON.stringify(result, (_, value: unknown) => {
+      if (typeof value === "number" && Number.isInteger(value) && !Number.isSafeInteger(value))
+        inexact ??= value;
+      return typeof value === "bigint" ? String(value) : value;
+    });
+    if (inexact === undefined) return json;
+    // First, as the end of a long result may never be read.
+    return `[Numbers as large as ${inexact} may have been rounded inside the tool. Do not use them as ids.]\n${json}`;
   } catch {
-    // The tool has done its work, so a BigInt or a cycle must not read as a failure.
+    // The tool has done its work, so a cycle must not read as a failure.
     return inspect(result);
   }
 }

@@ -5,6 +5,7 @@ import { Worker } from "node:worker_threads";
 import type { Logger } from "pino";
 import { messageOf } from "../../../domain/errors";
 import { preview } from "../../../domain/text";
+import { findSchemaProblem, leftOut } from "../../../domain/tool-catalog";
 import { type Approval, needsApproval } from "../../../domain/tool-settings";
 import { OUTCOME_UNKNOWN } from "../run-tool";
 import { type Tool, ToolError } from "../tool";
@@ -29,7 +30,8 @@ export interface ToolFile {
   /** Such as `tools/notes.ts`. */
   name: string;
   tools: Tool[];
-  error?: string;
+  /** What is wrong with the file, or with some of its tools. */
+  problems: string[];
 }
 
 function inThread<Value>(
@@ -93,9 +95,15 @@ async function loadFile(options: OwnToolOptions, base: string): Promise<ToolFile
       throw new Error("It was not run, as it has no defineTool. Start a helper's name with _.");
     const signal = AbortSignal.any([options.stopping, late.signal]);
     const described = await inThread<Description[]>(options, { file }, signal);
-    return { name, tools: described.map((tool) => toTool(options, file, tool)) };
+    const loaded: ToolFile = { name, tools: [], problems: [] };
+    for (const tool of described) {
+      const problem = findSchemaProblem(tool.spec.parameters);
+      if (problem) loaded.problems.push(leftOut(tool.spec.name, problem));
+      else loaded.tools.push(toTool(options, file, tool));
+    }
+    return loaded;
   } catch (error) {
-    return { name, tools: [], error: preview(messageOf(error), 1000) };
+    return { name, tools: [], problems: [preview(messageOf(error), 1000)] };
   } finally {
     clearTimeout(timer);
   }
@@ -108,7 +116,7 @@ export async function loadOwnTools(
 ): Promise<void> {
   const names = await readdir(options.folder).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ENOENT" && error.code !== "ENOTDIR")
-      onLoaded({ name: "tools/", tools: [], error: error.message });
+      onLoaded({ name: "tools/", tools: [], problems: [error.message] });
     return [];
   });
   const files = names.filter((name) => /^[^._].*(?<!\.(d|test|spec))\.ts$/.test(name));

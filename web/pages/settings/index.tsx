@@ -8,6 +8,7 @@ import { useIsAdmin } from "./parts";
 import { Providers } from "./providers";
 import { ModelRoutes } from "./routes";
 import { Schedules } from "./schedules";
+import { Tools } from "./tools";
 import { Users } from "./users";
 
 export default function Settings(): ReactNode {
@@ -15,6 +16,7 @@ export default function Settings(): ReactNode {
     { path: "providers", label: "Providers", View: Providers },
     { path: "routes", label: "Routes", View: ModelRoutes },
     { path: "assistants", label: "Assistants", View: Assistants },
+    { path: "tools", label: "Tools", View: Tools },
     { path: "memories", label: "Memories", View: Memories },
     { path: "schedules", label: "Schedules", View: Schedules },
     { path: "users", label: useIsAdmin() ? "Users" : "Account", View: Users },

@@ -1,0 +1,32 @@
+import { Badge, Text } from "@mantine/core";
+import type { ReactNode } from "react";
+import type { ToolCatalog } from "../../../domain/tool-catalog";
+import { useGet } from "../../lib/api";
+import { Row, Section } from "./parts";
+
+export function Tools(): ReactNode {
+  const { data, error } = useGet<ToolCatalog>("/tools");
+  const faults = data?.servers.filter(({ ok }) => !ok) ?? [];
+  return (
+    <Section title="Tools" about="What agents can call. Add more in butler.toml, .mcp.json or tools/.">
+      {error && <Text role="alert">{error.message}</Text>}
+      {faults.map(({ name, error: why }, index) => (
+        <Row key={index} name={name} detail={why} badges={<Badge color="red">problem</Badge>} />
+      ))}
+      {data?.items.map(({ name, description, source, needsApproval, assistants }) => (
+        <Row
+          key={name}
+          name={name}
+          detail={description}
+          badges={
+            <>
+              <Badge variant="default">{source}</Badge>
+              {assistants && <Badge variant="default">only {assistants.join(", ")}</Badge>}
+              {needsApproval && <Badge>needs approval</Badge>}
+            </>
+          }
+        />
+      ))}
+    </Section>
+  );
+}
