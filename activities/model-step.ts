@@ -23,7 +23,7 @@ import type { Deps } from "./deps";
 import type { Held } from "./leases";
 import { attemptCall } from "./models/attempt";
 import { ServerNotStarted } from "./models/local-advice";
-import { quoteFor } from "./models/prices";
+import { pricesFor, quoteFor } from "./models/prices";
 import { MAX_SEARCHES } from "./models/web-search";
 import { loadPrompt } from "./prompt";
 import { TextStream } from "./text-stream";
@@ -42,7 +42,13 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
   ]);
 
   const maySearch = request.webSearch && adapter.canSearch?.(splitModel(model).model);
-  const quote = quoteFor(model, inputTokens, settings.prices, maySearch ? MAX_SEARCHES : 0);
+  const prices = pricesFor(model, adapter, settings.prices);
+  const { maxOutputTokens, ...modelSettings } = choice.settings;
+  const quote = {
+    ...quoteFor(model, inputTokens, prices, maySearch ? MAX_SEARCHES : 0),
+    // A cap that suits an agent's answers would cut its summary short.
+    maxOutputTokens: compaction ? undefined : maxOutputTokens,
+  };
   const reservation = await reserveAttempt(db, held, quote);
   if (reservation.verdict === "refused") {
     await recordStop(db, held, reservation.brake);
@@ -60,9 +66,9 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
   const stream = new TextStream((offset, text) => streamText(db, held, offset, text));
   const showProgress = progressReporter(deps, held);
   const { result, bill } = await attemptCall(adapter, {
-    request: { ...request, maxOutputTokens: reservation.maxOutputTokens },
+    request: { ...request, maxOutputTokens: reservation.maxOutputTokens, settings: modelSettings },
     quote,
-    prices: settings.prices,
+    prices,
     signal: held.signal,
     stallTimeoutMs: settings.tasks.stallAfter,
     onText(text) {

@@ -7,7 +7,7 @@ import { type Assistant, ASSISTANT_DEFAULTS, BUTLER } from "../domain/assistants
 import { ButlerError } from "../domain/errors";
 import { requireAdmin } from "./auth";
 import type { ApiDeps } from "./deps";
-import { checkModels } from "./known";
+import { checkModels, checkModelSettings } from "./known";
 import { InvalidRequest, notFound } from "./problems";
 import { listOf, pageOf, type Route, route } from "./route";
 import { checkToolNames } from "./tools";
@@ -27,7 +27,8 @@ function refuseButler(name: unknown): void {
 function withChange<Base extends object>(base: Base, change: AssistantChange): Base {
   if (change.tier && change.model)
     throw new InvalidRequest([{ field: "model", message: "give either tier or model" }]);
-  return { ...base, ...(change.tier && { model: null }), ...change };
+  const cleared = change.settings === null && { settings: undefined };
+  return { ...base, ...(change.tier && { model: null }), ...change, ...cleared };
 }
 
 export function assistantRoutes({ db, settings, syncAssistants }: ApiDeps): Route[] {
@@ -52,6 +53,7 @@ export function assistantRoutes({ db, settings, syncAssistants }: ApiDeps): Rout
     return found;
   }
   async function save(user: User, saved: Assistant, mayReplace: boolean): Promise<Assistant> {
+    checkModelSettings(settings, saved);
     const isSaved = await db.transaction(async (tx) => {
       await lockProviders(tx);
       await checkModels({ db: tx, settings }, { model: saved.model });

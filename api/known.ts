@@ -5,7 +5,7 @@ import type { User } from "../db/users";
 import { describeRefusal, isPlainlyRefused } from "../domain/addresses";
 import { messageOf } from "../domain/errors";
 import { findRaisedLimits, type Limits } from "../domain/limits";
-import type { JsonObject } from "../domain/model";
+import type { JsonObject, ModelSettings } from "../domain/model";
 import { compileOutputSchema } from "../domain/output-schema";
 import { adviseOnProvider } from "../domain/presets";
 import { splitModel } from "../domain/routing";
@@ -38,6 +38,16 @@ export async function checkModels(
       message: `names the unknown provider "${provider}". ${adviseOnProvider(provider, known, settings.env)}`,
     }));
   if (errors.length > 0) throw new InvalidRequest(errors);
+}
+
+export function checkModelSettings(
+  { providers }: Settings,
+  { model, settings = {} }: { model: string | null; settings?: ModelSettings },
+): void {
+  if (model && Object.hasOwn(providers, splitModel(model).provider) && Object.keys(settings).length > 0)
+    throw new InvalidRequest([
+      { field: "settings", message: `can't be passed to ${model}, which is an agent CLI` },
+    ]);
 }
 
 /** `base`, then what an admin set for the user, then what the request lowers. */

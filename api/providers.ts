@@ -62,10 +62,10 @@ export function providerRoutes(deps: ApiDeps): Route[] {
         statuses: [201],
         returns: provider,
       },
-      async ({ user, body: { name, kind, baseUrl = null, apiKey, model = null } }) => {
+      async ({ user, body: { name, kind, baseUrl = null, apiKey, model = null, preset = null } }) => {
         if (Object.hasOwn(settings.providers, name))
           throw new ButlerError("already_exists", `butler.toml already has a provider named ${name}.`);
-        await insertProvider(db, { name, kind, baseUrl, model, sealedKey: seal(name, apiKey) });
+        await insertProvider(db, { name, kind, preset, baseUrl, model, sealedKey: seal(name, apiKey) });
         return get(user, name);
       },
     ),

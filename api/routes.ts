@@ -7,7 +7,7 @@ import { BUTLER } from "../domain/assistants";
 import { newRoute, storedRoute } from "../domain/routing";
 import { requireAdmin } from "./auth";
 import type { ApiDeps } from "./deps";
-import { checkModels } from "./known";
+import { checkModels, checkModelSettings } from "./known";
 import { InvalidRequest, notFound } from "./problems";
 import { listOf, pageOf, type Route, route } from "./route";
 
@@ -44,6 +44,7 @@ export function routeRoutes({ db, settings, syncAssistants }: ApiDeps): Route[] 
             },
           ]);
         }
+        checkModelSettings(settings, body);
         const fallbacks = body.fallbacks.map((model, index) => [`fallbacks.${index}`, model] as const);
         return db.transaction(async (tx) => {
           await lockProviders(tx);

@@ -38,6 +38,7 @@ export const listTasks = ({ session, ...options }: TasksOptions): Promise<void> 
       paint(STATUS_COLOUR[status], status.padEnd(9)),
       localTime(createdAt),
       dollars(usage.costUsd).padStart(8),
+      ...(usage.unpricedCalls > 0 ? [`(${usage.unpricedCalls} unpriced)`] : []),
       preview(input, 50),
     ].join("  "),
   );

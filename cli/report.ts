@@ -3,7 +3,8 @@ import { dollars, EXIT, type Format, print, printJson, say } from "./output";
 
 export function describeUsage({ usage }: Task): string {
   const calls = `${usage.modelCalls} model call${usage.modelCalls === 1 ? "" : "s"}`;
-  return `${calls}, ${usage.inputTokens + usage.outputTokens} tokens, ${dollars(usage.costUsd)}`;
+  const unpriced = usage.unpricedCalls > 0 ? ` (${usage.unpricedCalls} unpriced: see [prices])` : "";
+  return `${calls}, ${usage.inputTokens + usage.outputTokens} tokens, ${dollars(usage.costUsd)}${unpriced}`;
 }
 
 /** What keeps the task from having an answer, and what to do about it. */

@@ -1,13 +1,17 @@
 /** A small typed client of the REST API. */
 import { EventSourceParserStream } from "eventsource-parser/stream";
+import type { AssistantBody, AssistantChange } from "../domain/assistant-schema";
+import type { Assistant } from "../domain/assistants";
 import type { BallotFile } from "../domain/council/rules";
 import type { Council, NewCouncil } from "../domain/council/schema";
 import { ButlerError } from "../domain/errors";
 import type { TaskEvent } from "../domain/events";
+import type { ModelSettings } from "../domain/model";
+import type { RouteBody, StoredRoute } from "../domain/routing";
 import type { Answer, NewTask, Task, TaskStatus } from "../domain/tasks";
 import type { FieldError } from "../domain/validation";
 
-export type { Answer, NewTask, Task, TaskEvent, TaskStatus };
+export type { Answer, ModelSettings, NewTask, Task, TaskEvent, TaskStatus };
 
 const RECONNECT_MS = 500;
 
@@ -70,6 +74,19 @@ export class ButlerClient {
 
   replay(id: string, options: { model?: string } = {}): Promise<Task> {
     return this.request("POST", `${taskPath(id)}/replay`, options);
+  }
+
+  /** Replaces the route that the same owner has for the same tier or assistant. */
+  setRoute(route: RouteBody): Promise<StoredRoute> {
+    return this.request("POST", "/routes", route);
+  }
+
+  addAssistant(assistant: AssistantBody): Promise<Assistant> {
+    return this.request("POST", "/assistants", assistant);
+  }
+
+  changeAssistant(name: string, change: AssistantChange): Promise<Assistant> {
+    return this.request("PATCH", `/assistants/${encodeURIComponent(name)}`, change);
   }
 
   /** The council has its task's id. */

@@ -9,6 +9,8 @@ export interface Quote {
   inputTokens: number;
   inputUsd: number;
   outputTokenUsd: number;
+  /** Lowers the task's cap. */
+  maxOutputTokens?: number;
 }
 
 export type Reservation =
@@ -23,6 +25,8 @@ export interface Bill {
   outcome: string;
   chargedTokens: number;
   chargedUsd: number;
+  /** It used tokens whose price is not known. */
+  isUnpriced?: boolean;
   reported?: TokenUsage & { costUsd: number };
 }
 
@@ -31,7 +35,7 @@ type Attempt = StepKey & { lease: string };
 export function reserveAttempt(db: Queryable, attempt: Attempt, quote: Quote): Promise<Reservation> {
   return one<Reservation>(
     db,
-    `select verdict, brake, max_output as "maxOutputTokens" from reserve_attempt(${FENCE}, $4, $5, row($6, $7, $8, $9)::quote)`,
+    `select verdict, brake, max_output as "maxOutputTokens" from reserve_attempt(${FENCE}, $4, $5, row($6, $7, $8, $9, $10)::quote)`,
     [
       ...stepValues(attempt),
       attempt.lease,
@@ -39,16 +43,23 @@ export function reserveAttempt(db: Queryable, attempt: Attempt, quote: Quote): P
       quote.inputTokens,
       quote.inputUsd,
       quote.outputTokenUsd,
+      quote.maxOutputTokens,
     ],
   );
 }
 
-/** A bill in SQL, for a query whose sixth to twelfth values are `billValues`. */
-export const BILL = "row($6, $7, $8, $9, $10, $11, $12)::bill";
+/** A bill in SQL, for a query whose sixth to thirteenth values are `billValues`. */
+export const BILL = "row($6, $7, $8, $9, $10, $11, $12, $13)::bill";
 
-export function billValues({ outcome, chargedTokens, chargedUsd, reported }: Bill): unknown[] {
+export function billValues({
+  outcome,
+  chargedTokens,
+  chargedUsd,
+  reported,
+  isUnpriced = false,
+}: Bill): unknown[] {
   const { inputTokens = 0, outputTokens = 0, cachedTokens = 0, costUsd = 0 } = reported ?? {};
-  return [outcome, chargedTokens, chargedUsd, inputTokens, outputTokens, cachedTokens, costUsd];
+  return [outcome, chargedTokens, chargedUsd, inputTokens, outputTokens, cachedTokens, costUsd, isUnpriced];
 }
 
 /** For an attempt that gave no reply. One that did is settled as its reply is journalled. */

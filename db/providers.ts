@@ -7,12 +7,13 @@ import type { Db, Queryable } from "./pool";
 export interface ProviderRow {
   name: string;
   kind: ApiKind;
+  preset: string | null;
   baseUrl: string | null;
   sealedKey: string | null;
   model: string | null;
 }
 
-const ROW = `name, kind, base_url as "baseUrl", sealed_key as "sealedKey", model`;
+const ROW = `name, kind, preset, base_url as "baseUrl", sealed_key as "sealedKey", model`;
 
 export function listProviderRows(db: Queryable): Promise<ProviderRow[]> {
   return db.query(`select ${ROW} from providers order by created_at`);
@@ -34,13 +35,15 @@ export async function listProviders(
   const describe = ({ name, kind, baseUrl, apiKey }: ApiProvider): Provider => ({
     name,
     kind,
+    preset: name,
     source: "environment",
     baseUrl: baseUrl ? withoutSecrets(baseUrl) : null,
     hasKey: Boolean(apiKey),
     model: null,
   });
-  const rows = (await listProviderRows(db)).map(({ sealedKey, ...row }): Provider => ({
+  const rows = (await listProviderRows(db)).map(({ sealedKey, preset, ...row }): Provider => ({
     ...row,
+    preset: preset ?? undefined,
     source: "api",
     hasKey: sealedKey !== null,
   }));
@@ -69,11 +72,11 @@ function withoutSecrets(url: string): string {
 
 export async function insertProvider(
   db: Queryable,
-  { name, kind, baseUrl, sealedKey, model }: ProviderRow,
+  { name, kind, baseUrl, sealedKey, model, preset }: ProviderRow,
 ): Promise<void> {
   const sql =
-    "insert into providers (name, kind, base_url, sealed_key, model) values ($1, $2, $3, $4, $5) on conflict do nothing returning name";
-  if ((await db.query(sql, [name, kind, baseUrl, sealedKey, model])).length === 0) {
+    "insert into providers (name, kind, base_url, sealed_key, model, preset) values ($1, $2, $3, $4, $5, $6) on conflict do nothing returning name";
+  if ((await db.query(sql, [name, kind, baseUrl, sealedKey, model, preset])).length === 0) {
     throw new ButlerError(
       "already_exists",
       `There is already a provider named ${name}. Change it with PATCH.`,

@@ -79,7 +79,7 @@ export async function recordReply(
   claim: Claim,
   { input, reply, model, rule, bill }: ModelStep,
 ): Promise<boolean> {
-  const sql = `select recorded from record_reply(${FENCE}, $4, $5, ${BILL}, row($13, $14, $15, $16, $17)::model_step)`;
+  const sql = `select recorded from record_reply(${FENCE}, $4, $5, ${BILL}, row($14, $15, $16, $17, $18)::model_step)`;
   const { recorded } = await one<{ recorded: boolean }>(db, sql, [
     ...claimValues(claim),
     ...billValues(bill),

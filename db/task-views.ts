@@ -13,7 +13,8 @@ const failure = (table: string): string =>
   `case when ${table}.error_code is not null then json_build_object('code', ${table}.error_code, 'message', ${table}.error_message) end`;
 
 const USAGE = `json_build_object('modelCalls', count(*), 'inputTokens', coalesce(sum(input_tokens), 0),
-  'outputTokens', coalesce(sum(output_tokens), 0), 'cachedTokens', coalesce(sum(cached_tokens), 0), 'costUsd', coalesce(sum(cost_usd), 0))`;
+  'outputTokens', coalesce(sum(output_tokens), 0), 'cachedTokens', coalesce(sum(cached_tokens), 0), 'costUsd', coalesce(sum(cost_usd), 0),
+  'unpricedCalls', count(*) filter (where unpriced))`;
 
 const TASK = `t.id, t.session_id as "sessionId", case t.agent when 'council' then 'council' else 'task' end as kind, t.status, t.input, t.output, t.output_schema is not null as "hasSchema", t.stopped_by as "stoppedBy", t.truncated, ${failure("t")} as error,
   (select coalesce(json_agg(json_build_object('id', id, 'kind', kind, 'prompt', prompt, 'details', details, 'expiresAt', ${iso("expires_at")}) order by created_at), '[]')

@@ -1,6 +1,7 @@
 /** Assistants as the REST API and their files spell them. */
 import { z } from "zod";
 import { STYLES } from "./assistants";
+import { modelSettings } from "./model-settings";
 import { modelName, scope } from "./routing";
 import { words } from "./validation";
 
@@ -22,6 +23,7 @@ export const assistantChange = z
     tools: z.array(z.string().max(100)).max(200).nullable().describe("Null means all that it is allowed."),
     tier,
     model: modelName.nullable().describe("In place of a tier."),
+    settings: modelSettings.nullable().describe("Replaces all of its settings."),
   })
   .partial();
 export type AssistantChange = z.infer<typeof assistantChange>;
@@ -31,6 +33,7 @@ export const newAssistant = assistantChange.extend({
   template: z.string().optional().describe("An assistant to copy the other fields from."),
   scope: scope.default("user"),
 });
+export type AssistantBody = z.input<typeof newAssistant>;
 
 export const assistant = z
   .object({
@@ -41,6 +44,7 @@ export const assistant = z
     tools: z.array(z.string()).nullable(),
     tier,
     model: z.string().nullable(),
+    settings: modelSettings.optional(),
     source: z.enum(["built-in", "file", "system", "user"]),
   })
   .meta({ id: "Assistant" });

@@ -1,3 +1,5 @@
+import type { ModelSettings } from "./model";
+
 export type Tier = "strong" | "cheap";
 
 export const STYLES = {
@@ -19,6 +21,7 @@ export interface Assistant {
   tools: string[] | null;
   tier: Tier;
   model: string | null;
+  settings?: ModelSettings;
   /** Of two with one name, the later in this list wins. */
   source: "built-in" | "file" | "system" | "user";
 }

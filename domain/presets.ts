@@ -41,6 +41,10 @@ export function isPreset(name: string | undefined): name is Preset {
   return name !== undefined && Object.hasOwn(PRESETS, name);
 }
 
+export function isLocal(name: string | undefined): name is Preset {
+  return isPreset(name) && PRESETS[name].local !== undefined;
+}
+
 type Variable = `${Uppercase<Preset>}_${"API_KEY" | "BASE_URL"}` | "OLLAMA_HOST";
 type Variables = Partial<Record<Variable, string>>;
 

@@ -59,7 +59,8 @@ export const newProvider = providerChange
     const known: { kind?: ApiKind; baseUrl?: string } = named ? PRESETS[named] : {};
     const kind = given.kind ?? known.kind;
     const url = given.baseUrl ?? (kind === known.kind ? known.baseUrl : undefined);
-    if (kind && (url || kind === "anthropic" || kind === "openai")) return { ...given, kind, baseUrl: url };
+    if (kind && (url || kind === "anthropic" || kind === "openai"))
+      return { ...given, kind, baseUrl: url, preset: [preset, given.name].find(isPreset) };
     context.addIssue({
       code: "custom",
       path: [kind ? "baseUrl" : "kind"],
@@ -73,6 +74,10 @@ export const provider = z
     name: z.string(),
     kind: z.enum([...apiKind.options, "cli"]),
     source: z.enum(["api", "environment", "settings"]),
+    preset: z
+      .string()
+      .optional()
+      .describe("The preset that it was made from. A local one's models are free."),
     baseUrl: z.string().nullable(),
     hasKey: z.boolean(),
     model: z.string().nullable(),

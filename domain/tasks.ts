@@ -60,6 +60,9 @@ export const usage = z
     outputTokens: z.int(),
     cachedTokens: z.int(),
     costUsd: z.number(),
+    unpricedCalls: z
+      .int()
+      .describe("Calls to a model with no known price. They are in neither costUsd nor the dollar brakes."),
   })
   .meta({ id: "Usage", description: "What the providers reported, over all attempts." });
 

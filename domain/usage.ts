@@ -6,3 +6,7 @@ export const usageRow = z
   .partial()
   .extend(usage.shape);
 export type UsageRow = z.infer<typeof usageRow>;
+
+export function describeUnpriced(model: string): string {
+  return `${model} has no known price, so maxCostUsd and dailyCostUsd don't hold it. Give it one under [prices."${model}"] in butler.toml.`;
+}

@@ -6,11 +6,13 @@ import { z } from "zod";
 import { assistantChange, assistantName } from "../domain/assistant-schema";
 import { type Assistant, ASSISTANT_DEFAULTS, BUTLER } from "../domain/assistants";
 import { ButlerError, messageOf } from "../domain/errors";
+import { modelSettings } from "../domain/model-settings";
 import { decodeText, lookalikeHint } from "../domain/text-file";
 import { describeFields, fieldErrors } from "../domain/validation";
 
 const frontMatter = assistantChange.required({ description: true, prompt: true }).extend({
   name: assistantName.refine((name) => name !== BUTLER.name, "the Butler can't be replaced"),
+  settings: modelSettings.optional(),
   tools: z.preprocess(
     (tools) => (typeof tools === "string" ? tools.split(/[\s,]+/).filter(Boolean) : tools),
     assistantChange.shape.tools,

@@ -1,12 +1,15 @@
 /** Checks, before any request is served, what the operator has set up: keys, the forced model and assistant files. */
 import path from "node:path";
+import { hasPrice } from "../activities/models/prices";
 import { replaceFileAssistants } from "../db/assistants";
 import { listProviders } from "../db/providers";
+import { findSystemModel, listNamedModels } from "../db/routes";
 import type { Secrets } from "../db/secrets";
 import type { Assistant } from "../domain/assistants";
 import { ButlerError, messageOf } from "../domain/errors";
-import { adviseOnProvider } from "../domain/presets";
+import { adviseOnProvider, isLocal } from "../domain/presets";
 import { splitModel } from "../domain/routing";
+import { describeUnpriced } from "../domain/usage";
 import { listAssistantFiles, readAssistantFiles } from "./assistant-files";
 import { openSecrets } from "./master-key";
 import type { Services } from "./services";
@@ -44,6 +47,7 @@ export async function prepareTeam(
     logged = error;
   }
   if (roles.api) await sync();
+  await warnOfUnpricedModels(services);
   return { secrets, syncAssistants: () => sync().catch(logOnce) };
 }
 
@@ -64,6 +68,24 @@ async function warnOfUnknownProviders(services: Services, assistants: Assistant[
         { assistant: name, model, providers },
         "An assistant's file names a provider that is not set up",
       );
+  }
+}
+
+async function warnOfUnpricedModels({ db, settings, log }: Services): Promise<void> {
+  const forced = settings.env.BUTLER_MODEL;
+  const models = forced
+    ? [forced]
+    : [
+        await findSystemModel(db, settings, "strong"),
+        await findSystemModel(db, settings, "cheap"),
+        ...(await listNamedModels(db)),
+      ].filter((model) => model !== undefined);
+  const providers = await listProviders(db, settings, models);
+  for (const model of new Set(models)) {
+    const provider = providers.find(({ name }) => name === splitModel(model).provider);
+    // OpenRouter says what each call cost.
+    if (!provider || provider.preset === "openrouter" || isLocal(provider.preset)) continue;
+    if (!hasPrice(model, settings.prices)) log.warn({ model }, describeUnpriced(model));
   }
 }
 

@@ -9,7 +9,7 @@ import {
 } from "../../domain/model";
 import { splitModel } from "../../domain/routing";
 import { estimateTokens } from "../../domain/text";
-import { costOf, type Prices } from "./prices";
+import { costOf, hasPrice, type Prices, reportedCostOf } from "./prices";
 
 export interface AttemptOptions extends CallOptions {
   request: Omit<ModelRequest, "model">;
@@ -63,6 +63,8 @@ export async function attemptCall(
         : "answered",
     chargedTokens: charged ? charged.inputTokens - charged.cachedTokens + charged.outputTokens : 0,
     chargedUsd: charged ? costOf(quote.model, charged, prices) : 0,
+    isUnpriced:
+      charged !== undefined && reportedCostOf(charged) === undefined && !hasPrice(quote.model, prices),
     reported: reported ? { ...reported, costUsd: costOf(quote.model, reported, prices) } : undefined,
   };
 

@@ -9,12 +9,12 @@ export class ServerNotStarted extends ModelError {}
 /** `variable` moves the server, unless the provider is a stored one. */
 export function withLocalAdvice(
   adapter: ModelAdapter,
-  { name, baseUrl = "" }: ApiProvider,
+  { name, baseUrl }: ApiProvider,
   preset: Preset,
   variable?: string,
 ): ModelAdapter {
   const { local } = PRESETS[preset];
-  if (!local) return adapter;
+  if (!local || !baseUrl) return adapter;
   const advised: ModelAdapter = (request, options) =>
     adapter(request, options).catch((error: unknown) => {
       if (!(error instanceof ModelError)) throw error;

@@ -25,6 +25,20 @@ function lookUp(name: string, usage: TokenUsage): PriceCalculationResult {
   return calcPrice(tokens, model, { providerId: provider }) ?? calcPrice(tokens, model);
 }
 
+/** A free provider's model costs nothing, whatever the price list has under its name, unless `[prices]` names it. */
+export function pricesFor(model: string, { isFree }: { isFree: boolean }, prices: Prices): Prices {
+  return isFree ? { [model]: { input: 0, output: 0 }, ...prices } : prices;
+}
+
+export function hasPrice(model: string, prices: Prices): boolean {
+  return Boolean(prices[model] ?? lookUp(model, NO_USAGE));
+}
+
+/** What the provider says that it charged. A negative figure would refill a budget. */
+export function reportedCostOf({ costUsd }: TokenUsage): number | undefined {
+  return costUsd !== undefined && Number.isFinite(costUsd) && costUsd >= 0 ? costUsd : undefined;
+}
+
 export function contextWindowOf(model: string, prices: Prices): number | undefined {
   return prices[model]?.contextWindow ?? lookUp(model, NO_USAGE)?.model.context_window;
 }
@@ -34,8 +48,10 @@ function costOfSearches(model: string, webSearches = 0): number {
   return lookUp(model, { ...NO_USAGE, webSearches })?.total_price || webSearches * USUAL_SEARCH_USD;
 }
 
-/** The tokens of a model with no known price are free. */
+/** The tokens of a model with no known price count as $0. */
 export function costOf(model: string, usage: TokenUsage, prices: Prices): number {
+  const reported = reportedCostOf(usage);
+  if (reported !== undefined) return reported;
   // A provider's counts need not add up, and the price library throws if they don't.
   const cachedTokens = Math.min(usage.cachedTokens, usage.inputTokens);
   const cacheWriteTokens = Math.min(usage.cacheWriteTokens, usage.inputTokens - cachedTokens);

@@ -3,7 +3,7 @@ import { findProviderRow } from "../../db/providers";
 import type { Secrets } from "../../db/secrets";
 import { ButlerError } from "../../domain/errors";
 import type { ModelAdapter } from "../../domain/model";
-import { addressVariable, isPreset, presetsOnCall } from "../../domain/presets";
+import { addressVariable, isLocal, presetsOnCall } from "../../domain/presets";
 import type { ApiProvider } from "../../domain/providers";
 import { splitModel } from "../../domain/routing";
 import { providersFromEnvironment, type Settings } from "../../domain/settings";
@@ -14,8 +14,10 @@ import { demoAdapter } from "./demo";
 import { withLocalAdvice } from "./local-advice";
 import { createResponsesAdapter } from "./openai-responses";
 
+type Adapter = ModelAdapter & { isFree: boolean };
+
 export interface Providers {
-  adapterFor(model: string): Promise<ModelAdapter>;
+  adapterFor(model: string): Promise<Adapter>;
 }
 
 /** Gemini is reached through its Chat Completions endpoint, which carries its thought signatures. */
@@ -27,12 +29,11 @@ const ADAPTERS = {
 };
 
 /** `env` is given for a provider that comes from there. */
-function adapt(provider: ApiProvider, env?: Settings["env"]): ModelAdapter {
+function adapt(provider: ApiProvider, preset?: string, env?: Settings["env"]): Adapter {
   const adapter = ADAPTERS[provider.kind](provider);
-  const preset = provider.name;
-  return isPreset(preset)
-    ? withLocalAdvice(adapter, provider, preset, env && addressVariable(preset, env))
-    : adapter;
+  if (!isLocal(preset)) return Object.assign(adapter, { isFree: false });
+  const advised = withLocalAdvice(adapter, provider, preset, env && addressVariable(preset, env));
+  return Object.assign(advised, { isFree: true });
 }
 
 export function createProviders({
@@ -45,19 +46,22 @@ export function createProviders({
   secrets: Secrets;
 }): Providers {
   const fixed = new Map(
-    Object.entries(settings.providers).map(([name, cli]) => [name, createCliAdapter(name, cli)]),
-  ).set("demo", demoAdapter);
+    Object.entries(settings.providers).map(([name, cli]) => [
+      name,
+      Object.assign(createCliAdapter(name, cli), { isFree: false }),
+    ]),
+  ).set("demo", Object.assign(demoAdapter, { isFree: true }));
   const fromEnvironment = new Map(
     [...providersFromEnvironment(settings.env), ...presetsOnCall(settings.env)].map((provider) => [
       provider.name,
-      adapt(provider, settings.env),
+      adapt(provider, provider.name, settings.env),
     ]),
   );
   // An adapter learns its server's quirks, so it is kept until its row changes.
-  const fromRows = new Map<string, { version: string; adapter: ModelAdapter }>();
+  const fromRows = new Map<string, { version: string; adapter: Adapter }>();
 
   /** Read for each call, so that a rotated key applies at once. */
-  async function findStored(name: string): Promise<ModelAdapter | undefined> {
+  async function findStored(name: string): Promise<Adapter | undefined> {
     const row = await findProviderRow(db, name);
     if (!row) return undefined;
     const version = JSON.stringify(row);
@@ -65,7 +69,10 @@ export function createProviders({
       const apiKey = row.sealedKey === null ? undefined : secrets.open(name, row.sealedKey);
       fromRows.set(name, {
         version,
-        adapter: adapt({ name, kind: row.kind, baseUrl: row.baseUrl ?? undefined, apiKey }),
+        adapter: adapt(
+          { name, kind: row.kind, baseUrl: row.baseUrl ?? undefined, apiKey },
+          row.preset ?? undefined,
+        ),
       });
     }
     return fromRows.get(name)?.adapter;

@@ -10,6 +10,7 @@ declare
   v_day date := (clock_timestamp() at time zone 'utc')::date;
   b task_budgets;
   d daily_budgets;
+  v_cap int;
   v_room numeric;
   v_tightest text;
   v_tokens bigint;
@@ -33,7 +34,8 @@ begin
     select name, case when usd <= 0 or usd < q.input_usd then 0 else floor((usd - q.input_usd) / nullif(q.output_token_usd, 0)) end
     from (values ('cost', b.max_cost_usd * v_share - b.cost_usd), ('daily_cost', b.daily_cost_usd - d.cost_usd)) as m (name, usd)
   ) rooms order by room nulls last, name limit 1;
-  max_output := least(b.max_output_tokens, greatest(v_room, 0));
+  v_cap := least(b.max_output_tokens, q.max_output);
+  max_output := least(v_cap, greatest(v_room, 0));
 
   brake := case
     when a.stopped_by is not null then a.stopped_by
@@ -42,7 +44,7 @@ begin
     when d.model_calls + 1 > b.daily_model_calls then 'daily_calls'
     when b.active_ms >= b.max_active_ms * v_share then 'time'
     -- Paying for the whole input to get a few words back helps nobody.
-    when max_output < least(b.max_output_tokens, 64) then v_tightest
+    when max_output < least(v_cap, 64) then v_tightest
   end;
   if brake is not null then
     if a.stopped_by is null then
@@ -65,7 +67,7 @@ begin
   end if;
 
   verdict := 'go';
-  brake := case when max_output < b.max_output_tokens then v_tightest end;
+  brake := case when max_output < v_cap then v_tightest end;
   insert into model_attempts (id, task_id, agent_id, step, model, day, max_output_tokens, capped_by, reserved_tokens, reserved_usd)
   values (p_attempt, a.task_id, a.id, p_step, q.model, v_day, max_output, brake, v_tokens, v_usd);
   update task_budgets

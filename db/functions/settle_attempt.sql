@@ -8,7 +8,7 @@ begin
   update model_attempts set
     outcome = p.outcome, charged_tokens = p.charged_tokens, charged_usd = p.charged_usd,
     input_tokens = p.input_tokens, output_tokens = p.output_tokens, cached_tokens = p.cached_tokens,
-    cost_usd = p.cost_usd, ended_at = clock_timestamp()
+    cost_usd = p.cost_usd, unpriced = p.unpriced, ended_at = clock_timestamp()
   where id = p_attempt and outcome is null
   returning * into m;
   if not found then
@@ -24,12 +24,12 @@ begin
   update daily_budgets set cost_usd = cost_usd + p.charged_usd, reserved_usd = reserved_usd - m.reserved_usd
   where user_id = v_user and day = m.day;
   insert into usage_totals as u
-  select v_user, m.day, m.model, assistant, 1, p.input_tokens, p.output_tokens, p.cached_tokens, p.cost_usd
+  select v_user, m.day, m.model, assistant, 1, p.input_tokens, p.output_tokens, p.cached_tokens, p.cost_usd, p.unpriced::int
   from agent_spawn_records where id = m.agent_id
   on conflict (user_id, day, model, assistant) do update set
     model_calls = u.model_calls + 1, input_tokens = u.input_tokens + p.input_tokens,
     output_tokens = u.output_tokens + p.output_tokens, cached_tokens = u.cached_tokens + p.cached_tokens,
-    cost_usd = u.cost_usd + p.cost_usd;
+    cost_usd = u.cost_usd + p.cost_usd, unpriced_calls = u.unpriced_calls + p.unpriced::int;
   if p.outcome = 'answered' then
     perform observe_latency(v_user, 'model', m.model, m.started_at);
   end if;

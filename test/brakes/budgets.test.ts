@@ -74,7 +74,14 @@ test("a rejected attempt costs nothing, and one without usage is estimated but n
   butler.model.play({ butler: [overloaded(), { text: "word ".repeat(300), usage: null }] });
   const task = await butler.run({ input: "Go", model: "openai/priced" });
 
-  expect(task.usage).toEqual({ modelCalls: 2, inputTokens: 0, outputTokens: 0, cachedTokens: 0, costUsd: 0 });
+  expect(task.usage).toEqual({
+    modelCalls: 2,
+    inputTokens: 0,
+    outputTokens: 0,
+    cachedTokens: 0,
+    costUsd: 0,
+    unpricedCalls: 0,
+  });
   expect(task.charged.costUsd).toBeGreaterThan(0.3);
   expect(task.charged.costUsd).toBeLessThan(0.6);
 });

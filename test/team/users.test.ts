@@ -153,6 +153,7 @@ test("/usage gives a member their own, and an admin everyone's, by day, user, mo
     outputTokens: 20,
     cachedTokens: 0,
     costUsd: 0.0006,
+    unpricedCalls: 0,
   });
   expect((await admin.get("/usage?groupBy=user")).items).toContainEqual({ user: member.name, ...task.usage });
   expect((await member.get("/usage?to=2020-01-01")).items).toEqual([]);

@@ -12,6 +12,18 @@ export function formatCost(usd: number): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 }
 
+/** Calls with no known price must not read as free. */
+export function formatUsageCost({
+  costUsd,
+  unpricedCalls,
+}: {
+  costUsd: number;
+  unpricedCalls: number;
+}): string {
+  if (unpricedCalls === 0) return formatCost(costUsd);
+  return costUsd > 0 ? `${formatCost(costUsd)} + ${unpricedCalls} unpriced` : "unpriced";
+}
+
 export function formatSpan(ms: number): string {
   if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
   const [size, unit] = ms < 60_000 ? [1000, "s"] : ms < 3_600_000 ? [60_000, "min"] : [3_600_000, "h"];

@@ -8,7 +8,7 @@ import { RequestCard } from "../../components/request-card";
 import { Status } from "../../components/status";
 import { TaskActions, TaskFailure } from "../../components/task-actions";
 import { queries } from "../../lib/api";
-import { formatCost, plural } from "../../lib/format";
+import { formatUsageCost, plural } from "../../lib/format";
 import { isActive, useTask } from "../../lib/use-task";
 
 interface TurnProps {
@@ -85,7 +85,7 @@ export function Turn({ id, task, messages, events }: TurnProps): ReactNode {
           {task && (
             <Text size="xs" c="dimmed">
               {task.status !== "running"
-                ? `${plural(task.usage.modelCalls, "model call")} · ${formatCost(task.usage.costUsd)}`
+                ? `${plural(task.usage.modelCalls, "model call")} · ${formatUsageCost(task.usage)}`
                 : trouble
                   ? `Trying again: ${trouble}`
                   : `Working${working.length > 0 ? ` with ${working.join(", ")}` : ""}`}

@@ -1,17 +1,16 @@
 import { ActionIcon, Badge, Checkbox, NativeSelect, Text, Textarea, TextInput } from "@mantine/core";
 import { IconCopy } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
-import type { z } from "zod";
-import type { AssistantChange, newAssistant } from "../../../domain/assistant-schema";
+import type { AssistantBody, AssistantChange } from "../../../domain/assistant-schema";
 import type { Assistant, Tier } from "../../../domain/assistants";
 import type { ToolCatalog } from "../../../domain/tool-catalog";
 import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { useGet, useList, useSend } from "../../lib/api";
 import { optionsOf, useFields } from "../../lib/use-fields";
+import { useModelSettings } from "./model-settings";
 import { DeleteButton, EditButton, linesOf, Row, SCOPES, Section, TIERS, useIsAdmin } from "./parts";
 
-type NewAssistant = z.input<typeof newAssistant>;
 type Form = { edited?: Assistant; template?: Assistant };
 
 const SOURCES: Record<Assistant["source"], string> = {
@@ -96,7 +95,7 @@ function AssistantForm({
   onClose,
 }: Form & { isAdmin: boolean; onClose: () => void }): ReactNode {
   const base = edited ?? template;
-  const send = useSend<AssistantChange | NewAssistant, Assistant>(
+  const send = useSend<AssistantChange | AssistantBody, Assistant>(
     edited ? "PATCH" : "POST",
     edited ? `/assistants/${edited.name}` : "/assistants",
   );
@@ -114,6 +113,7 @@ function AssistantForm({
     },
     send,
   );
+  const { settings = null, inputs } = useModelSettings(base?.settings, send);
   const tools = linesOf(values.tools);
   const catalog = useGet<ToolCatalog>("/tools").data?.items ?? [];
   const unlisted = catalog.map(({ name }) => name).filter((name) => !tools.includes(name));
@@ -121,12 +121,13 @@ function AssistantForm({
     description: values.description,
     style: values.style as Assistant["style"],
     prompt: values.prompt,
+    settings,
     tools: hasAllTools ? null : tools,
     ...(values.tier ? { tier: values.tier as Tier } : { model: values.model.trim() }),
   };
   const body = edited
     ? change
-    : { ...change, name: values.name.trim(), scope: values.scope as NewAssistant["scope"] };
+    : { ...change, name: values.name.trim(), scope: values.scope as AssistantBody["scope"] };
   return (
     <FormDialog
       title={edited ? `Edit ${edited.name}` : "Add an assistant"}
@@ -171,6 +172,7 @@ function AssistantForm({
           />
         </>
       )}
+      {inputs}
       {isAdmin && !edited && (
         <NativeSelect label="Available to" data={optionsOf(SCOPES)} {...bind("scope")} />
       )}

@@ -6,6 +6,7 @@ import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { useList, useSend } from "../../lib/api";
 import { optionsOf, useFields } from "../../lib/use-fields";
+import { useModelSettings } from "./model-settings";
 import { DeleteButton, EditButton, linesOf, Row, SCOPES, Section, TIERS, useIsAdmin } from "./parts";
 
 const nameOf = ({ tier, assistant = "" }: StoredRoute): string => (tier ? TIERS[tier] : assistant);
@@ -67,11 +68,13 @@ function RouteForm({
     },
     send,
   );
+  const { settings, inputs } = useModelSettings(route?.settings, send);
   const tier = values.assistant.split(":")[1] as Tier | undefined;
   const body: NewRoute = {
     ...(tier ? { tier } : { assistant: values.assistant }),
     model: values.model.trim(),
     fallbacks: linesOf(values.fallbacks),
+    settings,
     scope: values.scope as NewRoute["scope"],
   };
   return (
@@ -103,6 +106,7 @@ function RouteForm({
         description="One a line. Tried in order while the one before is down."
         {...bind("fallbacks")}
       />
+      {inputs}
       {isAdmin && !route && <NativeSelect label="Applies to" data={optionsOf(SCOPES)} {...bind("scope")} />}
     </FormDialog>
   );

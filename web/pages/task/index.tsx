@@ -11,7 +11,7 @@ import { RequestCard } from "../../components/request-card";
 import { Status } from "../../components/status";
 import { TaskActions, TaskFailure } from "../../components/task-actions";
 import { useGet } from "../../lib/api";
-import { firstLine, formatCost, formatTime, plural } from "../../lib/format";
+import { firstLine, formatUsageCost, formatTime, plural } from "../../lib/format";
 import { isActive, useTask } from "../../lib/use-task";
 import { Gauges } from "./gauges";
 import { Incidents } from "./incidents";
@@ -39,7 +39,7 @@ export default function TaskPage(): ReactNode {
       </span>
       <Text span inherit>
         {formatTime(task.createdAt)} · {plural(task.usage.modelCalls, "model call")} ·{" "}
-        {formatCost(task.usage.costUsd)}
+        {formatUsageCost(task.usage)}
       </Text>
       <Anchor
         component={Link}

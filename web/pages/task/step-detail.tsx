@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import type { TaskEvent } from "../../../domain/events";
 import type { Reply } from "../../../domain/journal";
 import type { ToolCall } from "../../../domain/model";
-import { formatCost, formatCount, formatSpan } from "../../lib/format";
+import { formatUsageCost, formatCount, formatSpan } from "../../lib/format";
 import { durationOf, keyOf, type ShownStep } from "./journal";
 
 const asJson = (value: unknown): string => JSON.stringify(value, null, 2);
@@ -34,7 +34,7 @@ export function StepDetail({ step, events }: { step: ShownStep; events: TaskEven
     ...(step.model && {
       Model: step.model,
       "Chosen by": step.rule,
-      Cost: formatCost(usage.costUsd),
+      Cost: formatUsageCost(usage),
       "Tokens in": formatCount(usage.inputTokens),
       "Tokens out": formatCount(usage.outputTokens),
       "Tokens cached": formatCount(usage.cachedTokens),

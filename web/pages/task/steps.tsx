@@ -1,7 +1,7 @@
 import { Badge, Button, Group, Switch, Text, UnstyledButton } from "@mantine/core";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { type ReactNode, useRef, useState } from "react";
-import { formatCost, formatSpan, plural } from "../../lib/format";
+import { formatUsageCost, formatSpan, plural } from "../../lib/format";
 import { durationOf, type ShownStep, toneOf } from "./journal";
 import { Panel } from "./panel";
 
@@ -109,7 +109,7 @@ function Row({
         {step.usage.modelCalls > 0 && (
           <>
             <br />
-            {formatCost(step.usage.costUsd)}
+            {formatUsageCost(step.usage)}
           </>
         )}
       </Text>

@@ -5,7 +5,7 @@ import type { Task } from "../../../domain/tasks";
 import { Page, Pending } from "../../components/page";
 import { Status, STATUS_COLORS } from "../../components/status";
 import { useList } from "../../lib/api";
-import { firstLine, formatCost, formatTime } from "../../lib/format";
+import { firstLine, formatUsageCost, formatTime } from "../../lib/format";
 import { ReplayFailed } from "./replay-failed";
 
 const POLL_MS = 3000;
@@ -101,7 +101,7 @@ function Row({ task }: { task: Task }): ReactNode {
         <Status status={task.status} />
       </Table.Td>
       <Table.Td ta="right" visibleFrom="xs">
-        {formatCost(task.usage.costUsd)}
+        {formatUsageCost(task.usage)}
       </Table.Td>
       <Table.Td ta="right" c="dimmed" visibleFrom="md">
         {formatTime(task.createdAt)}

@@ -18,6 +18,7 @@ export const MEASURES: Record<Measure, { label: string; format: (value: number) 
   inputTokens: { label: "Input tokens", format: count },
   outputTokens: { label: "Output tokens", format: count },
   cachedTokens: { label: "Cached tokens", format: count },
+  unpricedCalls: { label: "Unpriced calls", format: count },
 };
 
 /** UTC days, up to today. */
