@@ -149,7 +149,7 @@ test("a whole tree that never stops spawning and ignores everything ends within 
 });
 
 describe("with the default roundScope", () => {
-  const own = useButler({ toml: { limits: { roundScope: "task", maxRounds: 1 } } });
+  const own = useButler({ toml: { limits: { maxRounds: 1 } } });
 
   test("each user message starts the rounds again", async () => {
     own.model.play(({ agent, turn }) =>

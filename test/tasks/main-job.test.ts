@@ -133,7 +133,7 @@ test("a session carries the conversation to its next task, as plain text", async
     {
       role: "user",
       content: expect.stringMatching(
-        /^\[Now: \d{4}-\d\d-\d\d \d\d:\d\d, \w+day, time zone UTC\]\n\nWhat should I pack\?$/,
+        /^\[Now: \d{4}-\d\d-\d\d \d\d:\d\d, \w+day, time zone UTC\]\n\n\[Your latest tool calls.*\n- delegate_to_assistant.*April\n\nWhat should I pack\?$/,
       ),
     },
   ]);
