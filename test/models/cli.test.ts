@@ -100,6 +100,13 @@ test("a prompt cannot make Claude or Grok read a file by mentioning it", async (
   expect(grok!.seen().files[0]).toContain("＠/a (＠../b) x＠~/c me@example.com");
 });
 
+test("a prompt cannot make Gemini read a file by mentioning it, even inside a word", async () => {
+  const gemini = fakeCli(printing(PRESETS[2]!.answer), { preset: "gemini" });
+  await gemini.ask({ messages: [{ role: "user", text: '@/a x@b.txt @"c d" @@e' }] });
+  expect(gemini.seen().stdin).toContain('\\@/a x\\@b.txt \\@"c d" \\@\\@e');
+  expect(gemini.seen().stdin).not.toMatch(/(?<!\\)@/);
+});
+
 test.each(["--yolo", "-x", "a --yolo", "a\n", "a\0", "", "a".repeat(201)])(
   "the model name %j starts nothing",
   async (model) => {

@@ -17,6 +17,15 @@ const words = (...lines: string[]): string[] => lines.join(" ").split(" ");
 
 const CODEX_FEATURES = words("shell_tool view_image multi_agent goals apps plugins hooks image_generation");
 
+/** Gemini takes any `@` for the start of a file's name, even inside a word, unless a backslash comes first. */
+function escapeMentions(prompt: string): string {
+  if (!prompt.includes("@")) return prompt;
+  return `${prompt}\nEach @ above has had a backslash put before it. Leave that out when you write.\n`.replaceAll(
+    "@",
+    "\\@",
+  );
+}
+
 export const CUSTOM: Preset = {
   invoke: (stdin) => ({ args: [], stdin }),
   read: (stdout) => ({ text: stdout.trimEnd() }),
@@ -50,11 +59,11 @@ export const PRESETS: Record<CliPreset, Preset> = {
     variables: ["CODEX_HOME"],
   },
   gemini: {
-    invoke(stdin, folder) {
+    invoke(prompt, folder) {
       const policy = join(folder, "policy.toml");
       return {
         args: [...words("--output-format json --skip-trust --policy"), policy],
-        stdin,
+        stdin: escapeMentions(prompt),
         files: { [policy]: '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n' },
       };
     },
