@@ -6,6 +6,7 @@ import { ErrorLog } from "../workers/error-log";
 import { every } from "../workers/every";
 import { loadSettings } from "../workers/load-settings";
 import { createLogger, installTemporalRuntime } from "../workers/log";
+import { useProxy } from "../workers/proxy";
 import { checkOpenWorkflows } from "../workers/replay-check";
 import { type RunningServer, type ServerOptions, startServer } from "../workers/server";
 import { watchOnce } from "../workers/watch";
@@ -100,6 +101,7 @@ export async function replayCheck({ json }: Format): Promise<number> {
 /** Returns 1 if the last pass found anything. */
 export async function watch({ once, json }: Format & { once?: boolean }): Promise<number> {
   const settings = loadSettings(process.env);
+  await useProxy(process.env, settings.env.BUTLER_URL);
   const log = createLogger(settings.env.BUTLER_LOG_LEVEL);
   let found = 0;
   async function pass(): Promise<void> {

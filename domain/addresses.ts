@@ -64,3 +64,7 @@ export function isPlainlyRefused(url: URL, rules: AddressRules): boolean {
   const addresses = url.hostname === "localhost" ? ["127.0.0.1", "::1"] : [hostOf(url)];
   return addresses.every((address) => isIP(address) > 0 && !isAllowedAddress(address, rules));
 }
+
+/** `host` may have a port. No proxy can reach it, as its loopback is not ours. */
+export const isThisHost = (host: string): boolean =>
+  /^((.+\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:\d+)?$/i.test(host);

@@ -1,5 +1,6 @@
 import { Client, Connection, type ConnectionOptions, isGrpcServiceError } from "@temporalio/client";
 import { type ClientConfigProfile, loadClientConfigProfile, toClientOptions } from "@temporalio/envconfig";
+import { isThisHost } from "../domain/addresses";
 import { ButlerError, messageOf } from "../domain/errors";
 import type { Environment } from "../domain/settings";
 import { SEARCH_ATTRIBUTES } from "../domain/workflow";
@@ -42,8 +43,13 @@ const rootOf = (error: unknown): unknown =>
 
 export async function connectClient({ namespace, connection }: TemporalTarget): Promise<Client> {
   try {
-    // gRPC would otherwise wait up to two minutes before it tries a server that has come back.
-    const channelArgs = { "grpc.max_reconnect_backoff_ms": 1000, "grpc.initial_reconnect_backoff_ms": 250 };
+    const channelArgs = {
+      // gRPC would otherwise wait up to two minutes before it tries a server that has come back.
+      "grpc.max_reconnect_backoff_ms": 1000,
+      "grpc.initial_reconnect_backoff_ms": 250,
+      // It reads `https_proxy` by itself, and makes no exception for loopback.
+      "grpc.enable_http_proxy": isThisHost(connection.address ?? "localhost") ? 0 : 1,
+    };
     return new Client({ namespace, connection: await Connection.connect({ ...connection, channelArgs }) });
   } catch (error) {
     throw new ButlerError(

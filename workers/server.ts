@@ -7,6 +7,7 @@ import { Cleanups } from "./cleanups";
 import type { ErrorLog } from "./error-log";
 import { listen } from "./http";
 import { lockHome } from "./local";
+import { useProxy } from "./proxy";
 import { type ServiceOptions, type Services, startServices } from "./services";
 import { prepareTeam } from "./team";
 import { startWatchdog } from "./watchdog";
@@ -34,6 +35,7 @@ export interface RunningServer {
 
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { settings, roles, log } = options;
+  await useProxy(options.env);
   const cleanups = new Cleanups(log);
   try {
     const { BUTLER_HOME, DATABASE_URL, TEMPORAL_ADDRESS } = settings.env;

@@ -11,6 +11,7 @@ const SDK_FOLDER = "temporal-sdk-download";
 // otherwise install Temporal's process-wide runtime before the worker can configure it.
 const DOWNLOAD_SCRIPT = `
 const [, sdk, downloadDir] = process.argv;
+process.env.no_grpc_proxy = "localhost,127.0.0.1";
 require(sdk)
   .TestWorkflowEnvironment.createLocal({ server: { executable: { type: "cached-download", downloadDir } } })
   .then((environment) => environment.teardown())

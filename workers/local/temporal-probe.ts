@@ -12,7 +12,11 @@ const PROBE_TIMEOUT_MS = 5_000;
 export async function ensureSearchAttributes(port: number, names: string[]): Promise<boolean> {
   if (!(await isListening(port))) return false;
   // Without the default interceptors, which would retry for a long time.
-  const connection = Connection.lazy({ address: `${LOOPBACK}:${port}`, interceptors: [] });
+  const connection = Connection.lazy({
+    address: `${LOOPBACK}:${port}`,
+    interceptors: [],
+    channelArgs: { "grpc.enable_http_proxy": 0 },
+  });
   const { operatorService, workflowService } = connection;
   try {
     await connection.withDeadline(Date.now() + PROBE_TIMEOUT_MS, async () => {
