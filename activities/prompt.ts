@@ -20,7 +20,8 @@ import { ButlerError } from "../domain/errors";
 import { MAX_SHOWN_MEMORIES, renderMemories } from "../domain/memory";
 import { type Entry, repliesOf, type Reply } from "../domain/journal";
 import type { JsonObject, ModelRequest } from "../domain/model";
-import { buildRoster, COUNCIL_ROSTER, getDefinition, PROBE, type Roster } from "../domain/roster";
+import { isProbe, PROBE, type ProbeContext, withProbeResults } from "../domain/probe";
+import { buildRoster, COUNCIL_ROSTER, getDefinition, type Roster } from "../domain/roster";
 import { chooseRouting, DEMO_MODEL, type Routing } from "../domain/routing";
 import { estimateTokens } from "../domain/text";
 import { buildTranscript, estimateInputTokens, newInput, openingMessage } from "../domain/transcript";
@@ -31,10 +32,20 @@ import { findMonitor } from "./tools/monitor";
 
 async function chooseRoster({ db, toolbox, settings }: Deps, { assistant, userId }: Agent): Promise<Roster> {
   if (assistant === COUNCIL) return COUNCIL_ROSTER;
-  const alone = assistant === PROBE.key ? PROBE : findMonitor(assistant);
+  const alone = findMonitor(assistant);
   return alone
     ? [alone]
     : buildRoster(await listAssistants(db, userId), await toolbox.list(), settings.web.search);
+}
+
+/** A provider's test is the Butler of whoever asked for it, on the model and settings under test. */
+async function freezeProbe(deps: Deps, fence: Fence, agent: Agent): Promise<void> {
+  const { userId, settings = {} } = { ...agent, ...(agent.context as ProbeContext | null) };
+  const roster = await chooseRoster(deps, { ...agent, assistant: BUTLER.name, userId });
+  const model = agent.requestedModel ?? DEMO_MODEL;
+  await freeze(deps.db, fence, [{ ...getDefinition(roster, BUTLER.name), key: PROBE }], {
+    [PROBE]: { models: [model], rule: "request", settings: { [model]: settings } },
+  });
 }
 
 /** A seat speaks on its own model, unless one is forced on every agent. */
@@ -56,6 +67,7 @@ export async function loadAgent(deps: Deps, fence: Fence): Promise<ReadyAgent> {
   const agent = await getAgent(db, fence.agentId);
   if (agent.roster && agent.routing)
     return { ...agent, roster: agent.roster, routing: withSeatModel(agent.routing, agent) };
+  if (isProbe(agent)) return freezeProbe(deps, fence, agent).then(() => loadAgent(deps, fence));
 
   const [roster, inputs] = await Promise.all([
     agent.roster ?? chooseRoster(deps, agent),
@@ -120,7 +132,7 @@ export async function loadPrompt(
 ): Promise<Prompt> {
   const { db, settings } = deps;
   const { step } = key;
-  const [earlier, entries, mail, notes] = await Promise.all([
+  const [earlier, journal, mail, notes] = await Promise.all([
     agent.kind === "root"
       ? readConversation(db, agent.taskId)
       : agent.kind === "delegated"
@@ -130,6 +142,7 @@ export async function loadPrompt(
     hasMail ? readMail(db, key) : [],
     step === 1 ? readNotes(deps, agent) : [],
   ]);
+  const entries = isProbe(agent) ? withProbeResults(journal) : journal;
   const input = newInput(
     entries,
     openingMessage(agent.request, new Date(agent.createdAt), agent.timeZone, notes),

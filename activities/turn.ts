@@ -7,6 +7,7 @@ import { dropPromise, notePromise } from "../db/watchdog/promises";
 import { BUTLER } from "../domain/assistants";
 import { type Entry, nextMove, repliesOf } from "../domain/journal";
 import type { Brake } from "../domain/limits";
+import { isProbe, isProbeDone } from "../domain/probe";
 import { findPromise } from "../domain/promises";
 import { listFindings, stoppedAnswer } from "../domain/stopped-answer";
 import { parseStructured } from "../domain/structured";
@@ -26,6 +27,9 @@ export async function takeTurn(deps: Deps, key: StepKey): Promise<Turn> {
 
   const move = nextMove(entry.output);
   if (move.kind === "again") return { done: false, actions: [], nextStep: key.step + 1 };
+  if (isProbe(agent) && !isProbeDone(await readJournal(deps.db, agent.id, 1, key.step)))
+    return { done: false, actions: [], nextStep: key.step + 1 };
+  if (isProbe(agent)) return finish(deps, agent, key, { text: "OK", truncated: false });
   if (move.kind === "answer") return finishWithAnswer(deps, agent, key, move);
 
   const admitted = move.calls.slice(0, await admitToolCalls(deps.db, key, move.calls));

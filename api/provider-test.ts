@@ -1,73 +1,186 @@
-/** A test is a task of one model call, so it is made from a worker, with that worker's keys, CLIs and network. */
+/** A test is a task of two turns, so it is made from a worker, with that worker's keys, CLIs, tools and network. */
 import { acceptTask } from "../db/accept";
 import { CANCELLED, closeRun } from "../db/endings";
 import { readEvents } from "../db/events";
-import { getWatchdogUser } from "../db/users";
-import type { Provider, ProviderTest } from "../domain/providers";
-import { PROBE } from "../domain/roster";
-import { hasEnded } from "../domain/tasks";
+import { readRoutingInputs } from "../db/routes";
+import { readJournal } from "../db/steps";
+import { findTask } from "../db/task-views";
+import { getWatchdogUser, type User } from "../db/users";
+import type { TaskEvent } from "../domain/events";
+import { PROBE, PROBE_INPUT, type ProbeContext } from "../domain/probe";
+import { defaultModelOf, type Provider, type ProviderTest } from "../domain/providers";
+import { findUnservedTiers, listUses, type Use } from "../domain/routing-checks";
+import { describeUnpriced } from "../domain/usage";
+import { allowedLimits } from "../domain/user-limits";
 import type { Failure } from "../domain/workflow";
 import type { ApiDeps } from "./deps";
-import { waitForStatus } from "./task-view";
+import { InvalidRequest } from "./problems";
 
-const TIMEOUT_MS = 60_000;
+/** Node's fetch, and so `butler doctor`, gives up on an answer after five minutes. */
+const TIMEOUT_MS = 290_000;
+const START_TIMEOUT_MS = 60_000;
+/** Two turns, and room for the replies that a task too would ask for again. */
+const MAX_CALLS = 10;
+
 const PROBLEM_OF: Record<string, ProviderTest["problem"]> = {
   bad_base_url: "baseUrl",
   bad_key: "apiKey",
   unknown_model: "model",
+  no_provider: "model",
+};
+const NO_WORKER: Failure = {
+  code: "timeout",
+  message: "No worker took up the test within a minute. Check that one is running.",
+};
+const TOO_SLOW: Failure = {
+  code: "timeout",
+  message:
+    "The test did not end within five minutes. Check the base URL. If the model is only slow, lower its effort or maxOutputTokens.",
 };
 
-function blame({ code, message }: Failure): Omit<ProviderTest, "model"> {
-  // In a task, a host that is not there is an outage. In a test, it is more likely a slip of the finger.
-  if (message.includes("the connection failed"))
-    return { ok: false, problem: "baseUrl", code, message: `${message} Check the base URL.` };
-  return { ok: false, problem: PROBLEM_OF[code] ?? "other", code, message };
+interface Asker {
+  user: User;
+  signal: AbortSignal;
 }
 
-export async function testModel(
+interface Outcome {
+  failure?: Failure;
+  warnings: string[];
+}
+
+function blame(
+  { kind }: Provider,
+  { code, message }: Failure,
+): Pick<ProviderTest, "problem" | "code" | "message"> {
+  if (code === "context_overflow")
+    return {
+      problem: "model",
+      code,
+      message: `The model's window is too small for the Butler's prompt and tools: start its server with a larger one. ${message}`,
+    };
+  // In a task, a host that is not there is an outage. In a test, it is more likely a slip of the finger.
+  const problem = message.includes("the connection failed") ? "baseUrl" : (PROBLEM_OF[code] ?? "other");
+  // A CLI has no base URL and no key to correct: its message says whether to install it or to log in.
+  return { problem: kind === "cli" && problem !== "model" ? "other" : problem, code, message };
+}
+
+/** Tests the model that is named, or else each one that the user's tasks would call at this provider. */
+export async function testProvider(
+  deps: ApiDeps,
+  provider: Provider,
+  named: string | undefined,
+  { user, signal }: Asker,
+): Promise<ProviderTest> {
+  const inputs = await readRoutingInputs(deps.db, deps.settings, user.id);
+  const inUse = listUses(inputs).filter(({ model }) =>
+    named ? model === named : model.startsWith(`${provider.name}/`),
+  );
+  const own = named ?? defaultModelOf(provider, "cheap");
+  const model = inUse.find((use) => use.model === own)?.model ?? inUse[0]?.model ?? own;
+  if (!model)
+    throw new InvalidRequest([
+      { field: "model", message: "is required, as this provider has no model of its own" },
+    ]);
+
+  const uses = inUse.length > 0 ? inUse : [{ model, settings: {} }];
+  const stop = new AbortController();
+  const timer = setTimeout(() => stop.abort(), TIMEOUT_MS);
+  signal.addEventListener("abort", () => stop.abort());
+  let warnings: string[] = [];
+  try {
+    for (const use of uses) {
+      const outcome = await probe(deps, provider, use, { user, signal: stop.signal });
+      warnings = [...new Set([...warnings, ...outcome.warnings])];
+      if (outcome.failure)
+        return { ok: false, model: use.model, ...blame(provider, outcome.failure), warnings };
+    }
+  } finally {
+    clearTimeout(timer);
+  }
+
+  const answered = `${[...new Set(uses.map((use) => use.model))].join(" and ")} answered.`;
+  const unserved = findUnservedTiers(inputs);
+  return unserved
+    ? {
+        ok: false,
+        model,
+        problem: "model",
+        code: "no_provider",
+        message: `${answered} ${unserved}`,
+        warnings,
+      }
+    : { ok: true, model, problem: null, code: null, message: answered, warnings };
+}
+
+async function probe(
   deps: ApiDeps,
   { kind }: Provider,
-  model: string,
-  signal: AbortSignal,
-): Promise<ProviderTest> {
-  const result = await probe(deps, model, signal);
-  // A CLI has no base URL and no key to correct: its message says whether to install it or to log in.
-  const isForApis = result.problem === "baseUrl" || result.problem === "apiKey";
-  return kind === "cli" && isForApis ? { ...result, problem: "other" } : result;
-}
-
-async function probe(deps: ApiDeps, model: string, signal: AbortSignal): Promise<ProviderTest> {
-  const { db, dispatcher, settings } = deps;
+  { model, settings }: Use,
+  { user, signal }: Asker,
+): Promise<Outcome> {
+  const { db, dispatcher } = deps;
+  const { limits } = deps.settings;
+  const owner = await getWatchdogUser(db);
   const taskId = await acceptTask(db, {
-    userId: (await getWatchdogUser(db)).id,
-    input: "Reply with OK.",
+    userId: owner.id,
+    input: PROBE_INPUT,
     model,
-    agent: { key: PROBE.key, context: null },
-    limits: { ...settings.limits, maxModelCalls: 1, maxOutputTokens: 256 },
+    agent: { key: PROBE, context: { userId: user.id, settings } satisfies ProbeContext },
+    limits: {
+      ...limits,
+      maxModelCalls: MAX_CALLS,
+      maxOutputTokens: allowedLimits(limits, user).maxOutputTokens,
+    },
     ifBusy: "enqueue",
     interactive: false,
     metadata: {},
   });
   await dispatcher.startRuns(taskId);
-  await waitForStatus(deps, taskId, { until: hasEnded, timeoutMs: TIMEOUT_MS, signal });
-  await closeRun(db, { agentId: taskId, run: 1 }, CANCELLED);
+  const failure = await follow(deps, taskId, signal).finally(() =>
+    closeRun(db, { agentId: taskId, run: 1 }, CANCELLED),
+  );
 
-  for (const event of (await readEvents(db, taskId, 0, 1000)).events) {
-    if (event.type === "step.retrying" || event.type === "task.failed")
-      return { model, ...blame(event.error) };
-    if (event.type === "step.ended" && event.kind === "model")
-      return { model, ok: true, problem: null, code: null, message: `${model} answered.` };
-    if (event.type === "brake.decided" && !event.allowed)
-      return {
-        model,
-        ...blame({ code: event.brake, message: `The ${event.brake} budget refused the call.` }),
-      };
+  const warnings = (await findTask(db, owner.id, taskId))?.usage.unpricedCalls
+    ? [describeUnpriced(model)]
+    : [];
+  const entries = await readJournal(db, taskId, 1, MAX_CALLS);
+  if (
+    !failure &&
+    kind !== "cli" &&
+    !entries.some((entry) => entry.kind === "model" && entry.output.toolCalls.length > 0)
+  )
+    warnings.push(
+      `${model} did not call the tool that it was asked to, so it may never delegate or use one.`,
+    );
+  return { failure, warnings };
+}
+
+/** Finds nothing if the task completes. */
+async function follow(
+  { db, changes }: ApiDeps,
+  taskId: string,
+  signal: AbortSignal,
+): Promise<Failure | undefined> {
+  const startBy = Date.now() + START_TIMEOUT_MS;
+  let hasStarted = false;
+  let lastId = 0;
+  for await (const _ of changes.watch(taskId, "events", signal)) {
+    for (const event of (await readEvents(db, taskId, lastId, 1000)).events) {
+      const failure = failureOf(event);
+      if (failure || event.type === "task.completed") return failure;
+      hasStarted ||= event.type === "step.started";
+      lastId = event.id;
+    }
+    if (!hasStarted && Date.now() > startBy) return NO_WORKER;
   }
-  return {
-    model,
-    ...blame({
-      code: "timeout",
-      message: "No answer came within a minute. Check that a worker is running, and the base URL.",
-    }),
-  };
+  return TOO_SLOW;
+}
+
+/** A test does not wait out an outage, but goes on through what a task mends by itself, such as an overflow. */
+function failureOf(event: TaskEvent): Failure | undefined {
+  if (event.type === "task.failed") return event.error;
+  if (event.type === "step.retrying" && event.error.code === "provider_unavailable") return event.error;
+  if (event.type === "brake.decided" && !event.allowed)
+    return { code: event.brake, message: `The ${event.brake} budget refused the call.` };
+  return undefined;
 }

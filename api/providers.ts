@@ -1,10 +1,9 @@
 import { z } from "zod";
 import { deleteProvider, insertProvider, listProviders, updateProvider } from "../db/providers";
-import { readRoutingInputs } from "../db/routes";
+import { listUsersProviders, readRoutingInputs } from "../db/routes";
 import type { User } from "../db/users";
 import { ButlerError } from "../domain/errors";
 import {
-  defaultModelOf,
   newProvider,
   ownModel,
   type Provider,
@@ -14,7 +13,7 @@ import {
 } from "../domain/providers";
 import type { ApiDeps } from "./deps";
 import { InvalidRequest, notFound } from "./problems";
-import { testModel } from "./provider-test";
+import { testProvider } from "./provider-test";
 import { listOf, pageOf, type Route, route } from "./route";
 
 const SET_UP_IN = { environment: "the environment", settings: "butler.toml" };
@@ -25,7 +24,7 @@ export function providerRoutes(deps: ApiDeps): Route[] {
     key ? secrets.seal(name, key) : null;
 
   async function list({ id }: User): Promise<Provider[]> {
-    return (await readRoutingInputs(db, settings, id)).providers;
+    return listUsersProviders(db, settings, await readRoutingInputs(db, settings, id));
   }
   function pick(providers: Provider[], name: unknown): Provider {
     const found = providers.find((each) => each.name === name);
@@ -108,19 +107,14 @@ export function providerRoutes(deps: ApiDeps): Route[] {
       {
         method: "post",
         path: `${path}/test`,
-        summary: "Make one small call, and say what is wrong if it fails",
+        summary: "Send what a task sends, and say what is wrong if it fails",
         access: "admin",
         body: z.strictObject({ model: ownModel.optional() }),
         returns: providerTest,
       },
-      async ({ params, body, signal }) => {
+      async ({ user, params, body, signal }) => {
         const tested = pick(await listProviders(db, settings, [`${String(params.name)}/`]), params.name);
-        const model = body.model ? `${tested.name}/${body.model}` : defaultModelOf(tested, "cheap");
-        if (!model)
-          throw new InvalidRequest([
-            { field: "model", message: "is required, as this provider has no model of its own" },
-          ]);
-        return testModel(deps, tested, model, signal);
+        return testProvider(deps, tested, body.model && `${tested.name}/${body.model}`, { user, signal });
       },
     ),
   ];

@@ -2,9 +2,10 @@
 import { z } from "zod";
 import { listAssistants } from "../db/assistants";
 import { lockProviders } from "../db/providers";
-import { deleteRoute, listRoutes, saveRoute } from "../db/routes";
+import { deleteRoute, listRoutes, listUsersProviders, readRoutingInputs, saveRoute } from "../db/routes";
 import { BUTLER } from "../domain/assistants";
 import { newRoute, storedRoute } from "../domain/routing";
+import { findRoutingProblem } from "../domain/routing-checks";
 import { requireAdmin } from "./auth";
 import type { ApiDeps } from "./deps";
 import { checkModels, checkModelSettings } from "./known";
@@ -18,9 +19,18 @@ export function routeRoutes({ db, settings, syncAssistants }: ApiDeps): Route[] 
         method: "get",
         path: "/routes",
         summary: "List your routes and the system's",
-        returns: pageOf(storedRoute),
+        returns: pageOf(storedRoute).extend({
+          problem: z.string().optional().describe("Set if your next task would lack a model."),
+        }),
       },
-      async ({ user }) => listOf(await listRoutes(db, user.id)),
+      async ({ user }) => {
+        await syncAssistants();
+        const inputs = await readRoutingInputs(db, settings, user.id);
+        return {
+          ...listOf(inputs.routes),
+          problem: findRoutingProblem(inputs, await listUsersProviders(db, settings, inputs)),
+        };
+      },
     ),
     route(
       {

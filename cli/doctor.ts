@@ -14,9 +14,13 @@ interface Check {
   status: "ok" | "fault" | "skipped";
   message: string;
   fix: string | null;
+  warnings?: string[];
 }
 
 const COLOUR = { ok: "green", fault: "red", skipped: "dim" } as const;
+
+const CHOOSE_MODEL =
+  "Set BUTLER_MODEL, or choose the models in the console's settings, under Providers or Routes.";
 
 const ok = (name: string, message: string): Check => ({ name, status: "ok", message, fix: null });
 const fault = (name: string, message: string, fix: string): Check => ({
@@ -80,15 +84,16 @@ async function checkProvider(client: ButlerClient, { name, source, kind }: Provi
     return test.code === "invalid_request"
       ? skipped(label, "It has no model of its own to test.", `Give it a model ${where}.`)
       : fault(label, test.message, "Try again, and read the server's log.");
-  if (test.ok) return ok(label, test.message);
+  if (test.ok) return { ...ok(label, test.message), warnings: test.warnings };
+  if (test.code === "no_provider") return fault(label, test.message, CHOOSE_MODEL);
   const other =
     kind === "cli"
       ? "See that the program runs and is logged in where the worker runs."
-      : "Check the provider's status and your account there.";
+      : "Check the provider's status, your account there, and the settings of your routes and assistants.";
   const fixes = {
     apiKey: `Set a valid key ${where}.`,
     baseUrl: `Correct the base URL ${where}.`,
-    model: `Name a model that it has instead of ${test.model}, in its settings or in a route.`,
+    model: `Mend ${test.model} at its server, or name another model in the provider's settings or in a route.`,
     other,
   };
   return fault(label, test.message, fixes[test.problem ?? "other"]);
@@ -101,9 +106,14 @@ async function checkProviders(client: ButlerClient): Promise<Check[]> {
     skipped(
       "Providers",
       "There is none, so the demo model answers.",
-      "Start the server with ANTHROPIC_API_KEY or OPENAI_API_KEY, or add a provider in the console.",
+      "Start the server with ANTHROPIC_API_KEY, OPENAI_API_KEY or BUTLER_MODEL=ollama/qwen3, or add a provider in the console.",
     ),
   ];
+}
+
+async function checkModels(client: ButlerClient): Promise<Check> {
+  const { problem } = await client.request<{ problem?: string }>("GET", "/routes");
+  return problem ? fault("Models", problem, CHOOSE_MODEL) : ok("Models", "Each of your agents has one.");
 }
 
 async function checkMcpServers(client: ButlerClient): Promise<Check[]> {
@@ -153,6 +163,7 @@ async function* examine(): AsyncGenerator<Check> {
     );
   yield ok("Access", `You are ${me.name} (${me.role}).`);
 
+  yield await checkModels(client);
   if (me.role !== "admin") yield skipped("Providers", "Only an admin may test them.");
   else if (unready) yield skipped("Providers", "Their test needs a worker.");
   else yield* await checkProviders(client);
@@ -165,8 +176,10 @@ export async function doctor({ json }: Format): Promise<number> {
   for await (const check of examine()) {
     checks.push(check);
     if (json) continue;
-    const { name, status, message, fix } = check;
+    const { name, status, message, fix, warnings = [] } = check;
     console.log(`${paint(COLOUR[status], status.padEnd(7))}  ${preview(name)}: ${preview(message, 900)}`);
+    for (const warning of warnings)
+      console.log(`         ${paint("yellow", "Warning")}: ${preview(warning, 900)}`);
     if (fix) console.log(`         To mend: ${preview(fix, 900)}`);
   }
   const isWell = checks.every(({ status }) => status !== "fault");

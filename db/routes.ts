@@ -1,5 +1,6 @@
 import type { Tier } from "../domain/assistants";
 import type { ModelSettings } from "../domain/model";
+import type { Provider } from "../domain/providers";
 import { findRoute, type NewRoute, type RoutingInputs, type StoredRoute } from "../domain/routing";
 import type { Settings } from "../domain/settings";
 import { listAssistants } from "./assistants";
@@ -38,15 +39,29 @@ export async function deleteRoute(db: Queryable, id: string): Promise<void> {
   await db.query("delete from routes where id = $1", [id]);
 }
 
+const modelsOf = (routes: StoredRoute[]): string[] =>
+  routes.flatMap(({ model, fallbacks }) => [model, ...fallbacks]);
+
 export async function readRoutingInputs(
   db: Queryable,
   settings: Settings,
   userId: string | null,
 ): Promise<RoutingInputs> {
   const [routes, assistants] = await Promise.all([listRoutes(db, userId), listAssistants(db, userId)]);
-  const routed = routes.flatMap(({ model, fallbacks }) => [model, ...fallbacks]);
-  const providers = await listProviders(db, settings, routed);
+  const providers = await listProviders(db, settings, modelsOf(routes));
   return { requested: null, forced: settings.env.BUTLER_MODEL, routes, providers, assistants };
+}
+
+/** Also the presets that only an assistant names. Those have no say in the default model. */
+export function listUsersProviders(
+  db: Queryable,
+  settings: Settings,
+  { routes, assistants = [] }: RoutingInputs,
+): Promise<Provider[]> {
+  return listProviders(db, settings, [
+    ...modelsOf(routes),
+    ...assistants.flatMap(({ model }) => model ?? []),
+  ]);
 }
 
 /** Those that anyone's routes and assistants name. */

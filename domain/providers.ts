@@ -91,6 +91,7 @@ export const providerTest = z.object({
   problem: z.enum(["baseUrl", "apiKey", "model", "other"]).nullable(),
   code: z.string().nullable(),
   message: z.string(),
+  warnings: z.array(z.string()).describe("What does not fail a task, but should be known."),
 });
 export type ProviderTest = z.infer<typeof providerTest>;
 

@@ -93,14 +93,6 @@ export function buildRoster(assistants: Assistant[], offered: OfferedTool[], has
   ];
 }
 
-/** The agent of a provider's test. It has a tool, as a model that can't be given tools would fail only later. */
-export const PROBE: AgentDefinition = {
-  key: "probe",
-  tier: "cheap",
-  system: "You are the probe of a connection. Reply with the one word OK, and call no tool.",
-  tools: [controlToolSpec("wait_for_agents", [])],
-};
-
 export const COUNCIL_ROSTER: Roster = Object.entries(COUNCIL_PROMPTS).map(([key, system]) => ({
   key,
   tier: "strong",

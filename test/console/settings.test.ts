@@ -64,6 +64,7 @@ ui.test(
     await press("Add route");
     await field("Model").fill("vllm/big");
     await field("Fallbacks").fill("vllm/small\n");
+    await field("Effort").fill("low");
     await field("Applies to").selectOption("system");
     await submit("Save");
     await row("Strong tier").getByText("vllm/big, then vllm/small").waitFor();
@@ -72,7 +73,9 @@ ui.test(
     await press("Delete vllm");
     await press("Delete");
     await dialog().getByRole("alert").getByText(/route/).waitFor();
-    expect((await api.get("/routes")).items).toMatchObject([{ scope: "system", tier: "strong" }]);
+    expect((await api.get("/routes")).items).toMatchObject([
+      { scope: "system", tier: "strong", settings: { effort: "low" } },
+    ]);
   },
 );
 
@@ -123,6 +126,11 @@ ui.test(
     await field("Name").fill("legal");
     await field("May use every tool that it is allowed").uncheck();
     await field("Add a tool").selectOption("calculate");
+    await field("Temperature").fill("0.2");
+    await field("Extra body").fill("{top_k");
+    await press("Save");
+    await expectRefusal("Extra body", "must be a JSON object");
+    await field("Extra body").fill('{"top_k": 5}');
     await screenshots(page, "assistant-form");
     await submit("Save");
     await row("legal").waitFor();
@@ -130,6 +138,7 @@ ui.test(
       style: "divergent",
       source: "user",
       tools: ["calculate"],
+      settings: { temperature: 0.2, extraBody: { top_k: 5 } },
     });
     await screenshots(page, "assistants");
 

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import path from "node:path";
+import { PROBE_INPUT } from "../../domain/probe";
 import { badKey, delegate, overloaded, say, startModel } from "../support/model";
 import { createPlace } from "../support/process";
 import { useButler } from "../support/server";
@@ -74,14 +75,17 @@ test("presets fill in the kind and the base URL", async () => {
 
 test("no key appears in a response, a log, an error, a Temporal history or the database", async () => {
   butler.model.play({
-    butler: [overloaded(), delegate("research", "Look")],
+    butler: [
+      overloaded(),
+      delegate("research", "Look"),
+      ({ headers }) => ({
+        status: 500,
+        error: { message: `Broke on ${String(headers.authorization)}` },
+      }),
+    ],
     research: ({ headers }) => ({
       status: 401,
       error: { message: `Incorrect API key provided: ${String(headers.authorization)}` },
-    }),
-    probe: ({ headers }) => ({
-      status: 500,
-      error: { message: `Broke on ${String(headers.authorization)}` },
     }),
   });
   const seen: unknown[] = [await add("mine", { model: "llama" })];
@@ -158,10 +162,14 @@ test("a provider's test says whether the base URL, the key or the model is wrong
   await once(closed, "listening");
   const { port } = closed.address() as { port: number };
   await once(closed.close(), "close");
-  await Promise.all([add("mine"), add("nowhere", { baseUrl: `http://127.0.0.1:${port}/v1` })]);
+  await Promise.all([
+    add("mine", { model: "llama" }),
+    add("nowhere", { baseUrl: `http://127.0.0.1:${port}/v1` }),
+  ]);
   const notThere = { status: 404, error: { message: "Invalid URL (POST /chat/completions)" } };
   butler.model.play({
-    probe: [
+    butler: [
+      say("OK"),
       say("OK"),
       badKey(),
       { status: 404, error: { code: "model_not_found", message: "No such model" } },
@@ -177,7 +185,7 @@ test("a provider's test says whether the base URL, the key or the model is wrong
     { ok: true, model: "mine/llama" },
     ...["apiKey", "model", "baseUrl", "baseUrl"].map((problem) => ({ ok: false, problem })),
   ]);
-  expect((await butler.get("/tasks")).items.map(({ input }) => input)).not.toContain("Reply with OK.");
+  expect((await butler.get("/tasks")).items.map(({ input }) => input)).not.toContain(PROBE_INPUT);
 });
 
 test("a CLI from butler.toml serves as an assistant, and none can be added or changed over HTTP", async () => {

@@ -97,6 +97,11 @@ function ProviderRow({ provider, isAdmin }: { provider: Provider; isAdmin: boole
           {test.data.message}
         </Alert>
       )}
+      {test.data?.warnings.map((warning) => (
+        <Alert key={warning} mt="sm" color="yellow">
+          {warning}
+        </Alert>
+      ))}
       {isEditing && (
         <EditProvider
           provider={provider}

@@ -4,7 +4,8 @@ import type { Assistant, Tier } from "../../../domain/assistants";
 import type { NewRoute, StoredRoute } from "../../../domain/routing";
 import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
-import { useList, useSend } from "../../lib/api";
+import { Problem } from "../../components/page";
+import { useGet, useList, useSend } from "../../lib/api";
 import { optionsOf, useFields } from "../../lib/use-fields";
 import { useModelSettings } from "./model-settings";
 import { DeleteButton, EditButton, linesOf, Row, SCOPES, Section, TIERS, useIsAdmin } from "./parts";
@@ -14,6 +15,7 @@ const nameOf = ({ tier, assistant = "" }: StoredRoute): string => (tier ? TIERS[
 export function ModelRoutes(): ReactNode {
   const isAdmin = useIsAdmin();
   const routes = useList<StoredRoute>("/routes");
+  const problem = useGet<{ problem?: string }>("/routes").data?.problem;
   const [form, setForm] = useState<{ route?: StoredRoute }>();
   return (
     <Section
@@ -21,6 +23,7 @@ export function ModelRoutes(): ReactNode {
       about="Which model serves a tier or an assistant. Your own routes win over shared ones."
       add={{ label: "Add route", onClick: () => setForm({}) }}
     >
+      <Problem>{problem}</Problem>
       <Listing list={routes} empty="No routes, so every agent uses the first provider's model.">
         {(route) => (
           <Row
