@@ -1,4 +1,5 @@
 /** What the three provider adapters share: one attempt, from a neutral request to a neutral reply. */
+import { findExtraBodyProblem } from "../../domain/extra-body";
 import {
   type CallOptions,
   type ModelAdapter,
@@ -9,6 +10,8 @@ import {
   type ToolSpec,
 } from "../../domain/model";
 import { toPortableSchema } from "../../domain/portable-schema";
+import { type AnswerFormat, toAnswerFormat } from "./answer-format";
+import { type CapLimits, fitCap, lowerCap } from "./output-cap";
 import { type Fault, ProviderFailure, parseFault } from "./provider-faults";
 import { toModelError } from "./provider-errors";
 import { createDraft, type Draft, type StreamReader, toReply } from "./reply-draft";
@@ -30,6 +33,7 @@ export interface Call<Name extends string> {
   /** `provider/model` */
   modelId: string;
   switches: Record<Name, boolean>;
+  format?: AnswerFormat;
 }
 
 export interface Protocol<Name extends string, Event> {
@@ -38,46 +42,93 @@ export interface Protocol<Name extends string, Event> {
   createReader: (draft: Draft) => StreamReader<Event>;
 }
 
+/** What a server has shown about one of its models. */
+interface Lessons<Name extends string> extends CapLimits {
+  switches: Record<Name, boolean>;
+  beginsInThought: boolean;
+  /** The last answer format that it refused, as JSON. */
+  refusedFormat?: string;
+}
+
+const BLAMES_FORMAT = /response_format|output_config\.format|text\.format|schema|grammar|structured/i;
+
 export function createAdapter<Name extends string, Event>(
   endpoint: ProviderEndpoint,
   protocol: Protocol<Name, Event>,
 ): ModelAdapter {
   const names = Object.keys(protocol.switches) as Name[];
-  const provenSwitches = new Map<string, Record<Name, boolean>>();
+  const lessonsByModel = new Map<string, Lessons<Name>>();
 
-  function firstSwitches(model: string): Record<Name, boolean> {
+  function lessonsOf(model: string): Lessons<Name> {
     const guesses = names.map((name) => [name, protocol.switches[name].isOn(model)]);
-    return provenSwitches.get(model) ?? (Object.fromEntries(guesses) as Record<Name, boolean>);
+    const switches = Object.fromEntries(guesses) as Record<Name, boolean>;
+    const lessons = lessonsByModel.get(model) ?? { switches, beginsInThought: false };
+    lessonsByModel.set(model, lessons);
+    return lessons;
   }
 
   const canSearch = (model: string): boolean =>
-    (firstSwitches(model) as Record<string, boolean>).webSearch === true;
+    (lessonsOf(model).switches as Record<string, boolean>).webSearch === true;
 
+  /** Each refusal that cost nothing lowers the cap or uses up a change, so the loop ends. */
   const adapter: ModelAdapter = async (rawRequest, options) => {
+    const lessons = lessonsOf(rawRequest.model);
     const request = wellFormed({ ...rawRequest, tools: rawRequest.tools.map(toPortableTool) });
-    const modelId = `${endpoint.name}/${rawRequest.model}`;
-    let switches = firstSwitches(request.model);
+    const firstCap = fitCap(request, lessons);
+    request.maxOutputTokens = firstCap;
+    const format = toAnswerFormat(request, endpoint);
+    const call: Call<Name> = {
+      request,
+      modelId: `${endpoint.name}/${rawRequest.model}`,
+      switches: lessons.switches,
+      format: JSON.stringify(format) === lessons.refusedFormat ? undefined : format,
+    };
     let untried = names;
 
     for (;;) {
-      const draft = createDraft(options.onText);
+      const draft = createDraft(options.onText, lessons.beginsInThought);
       try {
         checkEndpoint(endpoint);
-        const reply = await streamReply(protocol, { request, modelId, switches }, draft, options);
+        checkExtraBody(request);
+        const reply = await streamReply(protocol, call, draft, options);
         // A call that began before another one learned something must not undo that.
-        if (untried !== names) provenSwitches.set(request.model, switches);
+        if (untried !== names) lessons.switches = call.switches;
+        if (format && !call.format) lessons.refusedFormat = JSON.stringify(format);
+        lessons.beginsInThought = draft.beginsInThought;
+        // The server has been restarted with a larger window.
+        if ((reply.usage?.inputTokens ?? 0) > (lessons.window ?? Infinity)) lessons.window = undefined;
         return reply;
       } catch (thrown) {
         const fault = faultOf(thrown);
         const error = toModelError(fault, { endpoint, model: request.model, draft });
-        const name = untried.find((each) => protocol.switches[each].flipOn.test(fault.words));
-        if (!name || !isFreeRefusal(error, protocol.switches[name])) throw error;
-        untried = untried.filter((each) => each !== name);
-        switches = { ...switches, [name]: !switches[name] };
+        const isRefused = isFreeRefusal(error);
+        const isTooLong = error.code === "context_overflow" && error.details.rejected;
+        const lower =
+          isRefused || isTooLong
+            ? lowerCap(fault.words, request, request.maxOutputTokens < firstCap)
+            : undefined;
+        const name = untried.find((each) => {
+          const { flipOn, isPermission } = protocol.switches[each];
+          return flipOn.test(fault.words) && isFreeRefusal(error, isPermission);
+        });
+        if (lower) {
+          request.maxOutputTokens = lower.cap;
+          Object.assign(lessons, lower.learned);
+        } else if (call.format && isRefused && (!name || BLAMES_FORMAT.test(fault.words))) {
+          call.format = undefined;
+        } else if (name) {
+          untried = untried.filter((each) => each !== name);
+          call.switches = { ...call.switches, [name]: !call.switches[name] };
+        } else throw error;
       }
     }
   };
   return Object.assign(adapter, { canSearch });
+}
+
+function checkExtraBody({ settings }: ModelRequest): void {
+  const words = findExtraBodyProblem(settings?.extraBody ?? {});
+  if (words) throw new ProviderFailure({ words, verdict: "invalid_request", didNoWork: true });
 }
 
 /** A tool whose schema can't be sent is still offered: its arguments are checked when it is called. */
@@ -103,7 +154,7 @@ async function streamReply<Name extends string, Event>(
       const event = JSON.parse(data) as (Event & { type?: unknown; error?: unknown }) | null;
       if (!event) continue;
       // An error event may carry the usage, so the reader sees it first.
-      const isLast = reader.read(event);
+      const isLast = reader.read(event, data);
       if (event.error || event.type === "error") throw new ProviderFailure(parseFault(event));
       if (isLast) break;
     }
@@ -113,7 +164,7 @@ async function streamReply<Name extends string, Event>(
     if (!lostOnlyTheTail) throw thrown;
   }
   if (!draft.isComplete) throw new ProviderFailure({ words: "the stream ended before the answer did" });
-  return toReply(draft, reader.finish(), call.modelId);
+  return toReply(draft, reader.finish(), call);
 }
 
 function faultOf(thrown: unknown): Fault {
@@ -122,6 +173,6 @@ function faultOf(thrown: unknown): Fault {
   return { words: thrown instanceof SyntaxError ? "an event was not JSON" : String(thrown) };
 }
 
-function isFreeRefusal({ code, details }: ModelError, { isPermission = false }: Switch): boolean {
+function isFreeRefusal({ code, details }: ModelError, isPermission = false): boolean {
   return details.rejected && (code === "invalid_request" || (code === "bad_key" && isPermission));
 }

@@ -1,12 +1,15 @@
 import type Anthropic from "@anthropic-ai/sdk";
+import { parse, stringify } from "lossless-json";
 import type { Stop, TokenUsage } from "../../domain/model";
-import { type Draft, type Ending, type StreamReader, tokens } from "./reply-draft";
+import { type Draft, type Ending, reportedCost, type StreamReader, tokens } from "./reply-draft";
 import { parseJson } from "./provider-faults";
 import { listSources } from "./web-search";
 
 interface Slot {
   block: Anthropic.ContentBlock;
   inputJson: string;
+  /** Some servers send a call's input whole, with its start. */
+  startJson: string;
   isClosed: boolean;
 }
 
@@ -31,14 +34,19 @@ export function createAnthropicReader(draft: Draft): StreamReader<Anthropic.RawM
     if (searches !== undefined) draft.webSearches = tokens(searches);
   }
 
-  function read(event: Anthropic.RawMessageStreamEvent): boolean {
+  function read(event: Anthropic.RawMessageStreamEvent, json: string): boolean {
     const slot = "index" in event ? slots.get(event.index) : undefined;
     switch (event.type) {
       case "message_start":
         count(event.message.usage);
         break;
       case "content_block_start":
-        slots.set(event.index, { block: event.content_block, inputJson: "", isClosed: false });
+        slots.set(event.index, {
+          block: event.content_block,
+          inputJson: "",
+          startJson: json,
+          isClosed: false,
+        });
         draft.hasOutput = true;
         if (event.content_block.type === "text") draft.write(event.content_block.text);
         // The provider's own count comes last, so a broken stream has none. A failed search is free.
@@ -69,6 +77,9 @@ export function createAnthropicReader(draft: Draft): StreamReader<Anthropic.RawM
 
   function finish(): Ending {
     const all = [...slots.values()];
+    draft.reasoning = all
+      .flatMap(({ block }) => (block.type === "thinking" ? block.thinking : []))
+      .join("\n\n");
     const citations = all.flatMap(({ block }) => (block.type === "text" && block.citations) || []);
     draft.write(listSources(citations.filter((each) => each.type === "web_search_result_location")));
     return toEnding(all, STOPS.get(draft.providerStop) ?? "end");
@@ -88,9 +99,9 @@ function extend(slot: Slot, delta: Anthropic.RawContentBlockDelta): void {
 }
 
 function toEnding(slots: Slot[], stop: Stop): Ending {
-  const calls = slots.flatMap(({ block, inputJson, isClosed }) => {
+  const calls = slots.flatMap(({ block, inputJson, startJson, isClosed }) => {
     if (block.type !== "tool_use") return [];
-    const argumentsJson = isClosed ? inputJson || JSON.stringify(block.input ?? {}) : null;
+    const argumentsJson = isClosed ? inputJson || inputOf(startJson) : null;
     return [{ id: block.id, name: block.name, argumentsJson }];
   });
 
@@ -104,6 +115,11 @@ function toEnding(slots: Slot[], stop: Stop): Ending {
   const isWorthKeeping =
     content.some(isThinking) || content.some(isSearch) || (stop === "paused" && content.length > 0);
   return { stop, calls, keep: isWorthKeeping ? { api: "anthropic", content } : undefined };
+}
+
+function inputOf(startJson: string): string {
+  const start = parse(startJson) as { content_block: Partial<Anthropic.ToolUseBlock> };
+  return stringify(start.content_block.input) ?? "";
 }
 
 /** Blank text, and thinking cut off before its signature, are each a 400 when sent back. */
@@ -130,5 +146,6 @@ function toUsage(counts: Record<string, unknown>): TokenUsage {
     outputTokens: tokens(counts.output_tokens),
     cachedTokens,
     cacheWriteTokens,
+    ...reportedCost(counts),
   };
 }

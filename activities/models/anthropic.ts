@@ -1,13 +1,17 @@
 /** Anthropic's Messages API. */
 import type Anthropic from "@anthropic-ai/sdk";
-import type { ModelAdapter, ProviderEndpoint } from "../../domain/model";
+import { withExtraBody } from "../../domain/extra-body";
+import type { JsonObject, ModelAdapter, ProviderEndpoint, ToolSpec } from "../../domain/model";
 import { type Call, createAdapter, type Switch } from "./adapter";
 import { createAnthropicReader } from "./anthropic-reader";
 import { openAnthropic } from "./sdk-clients";
-import { type AnsweredCall, type AssistantTurn, toTurns, type Turn } from "./transcript";
+import { type AnsweredCall, type AssistantTurn, STRICT_TURNS_SWITCH, toTurns, type Turn } from "./transcript";
 import { MAX_SEARCHES, SEARCH_SWITCH } from "./web-search";
 
+const LEGAL_ARGUMENT = /^[\w.-]{1,64}$/;
+
 const SWITCHES = {
+  strictTurns: STRICT_TURNS_SWITCH,
   webSearch: SEARCH_SWITCH,
   // Before 4.6 a model thinks only with a budget, which newer ones refuse; those go without.
   thinking: {
@@ -23,38 +27,79 @@ export function createAnthropicAdapter(endpoint: ProviderEndpoint): ModelAdapter
     switches: SWITCHES,
     send: (call, connection) =>
       openAnthropic(endpoint, connection)
-        .messages.create(toBody(call), { signal: connection.signal })
+        .messages.create(withExtraBody(toBody(call), call.request.settings?.extraBody), {
+          signal: connection.signal,
+        })
         .asResponse(),
     createReader: createAnthropicReader,
   });
 }
 
-function toBody(call: Call<keyof typeof SWITCHES>): Anthropic.MessageCreateParamsStreaming {
+/** The SDK has dropped these, which older models and compatible servers still take. */
+type Body = Anthropic.MessageCreateParamsStreaming & { temperature?: number; top_p?: number };
+
+function toBody(call: Call<keyof typeof SWITCHES>): Body {
   const { request, modelId, switches } = call;
-  const tools: Anthropic.ToolUnion[] = request.tools.map(({ name, description, parameters }) => ({
-    name,
-    description,
-    input_schema: { ...parameters, type: "object" as const },
-  }));
+  const { temperature, topP, effort } = request.settings ?? {};
+  const format = call.format?.isClosed
+    ? { type: "json_schema" as const, schema: call.format.schema }
+    : undefined;
+  // The API refuses sampling settings beside thinking.
+  const mayThink = switches.thinking && temperature === undefined && topP === undefined;
+  const tools: Anthropic.ToolUnion[] = request.tools.map(toTool);
   if (request.webSearch && switches.webSearch)
     tools.push({ type: "web_search_20250305", name: "web_search", max_uses: MAX_SEARCHES });
   return {
     model: request.model,
     max_tokens: request.maxOutputTokens,
     stream: true,
-    thinking: switches.thinking ? { type: "adaptive" } : undefined,
+    temperature,
+    top_p: topP,
+    output_config:
+      effort || format ? { effort: effort as Anthropic.OutputConfig["effort"], format } : undefined,
+    thinking: mayThink ? { type: "adaptive" } : undefined,
     cache_control: switches.caching ? { type: "ephemeral" } : undefined,
     system: request.system.trim() ? request.system : undefined,
     tools: tools.length > 0 ? tools : undefined,
-    messages: toTurns(request.messages, { api: "anthropic", modelId }).flatMap(toMessages),
+    messages: toMessages(
+      toTurns(request.messages, { api: "anthropic", modelId, strictTurns: switches.strictTurns }),
+    ),
   };
 }
 
-function toMessages(turn: Turn): Anthropic.MessageParam[] {
-  if (turn.role === "user") return [{ role: "user", content: [{ type: "text", text: turn.text }] }];
+/** An argument with a name such as `$filter` is a 400 in `properties`, so it is offered in words. */
+function toTool({ name, description, parameters }: ToolSpec): Anthropic.Tool {
+  const all = Object.entries(parameters.properties as JsonObject);
+  const odd = all.filter(([key]) => !LEGAL_ARGUMENT.test(key));
+  if (odd.length === 0) return { name, description, input_schema: { ...parameters, type: "object" } };
+  const required = (parameters.required ?? []) as string[];
+  const others = odd.map(
+    ([key, schema]) => `${key}${required.includes(key) ? " (required)" : ""}: ${JSON.stringify(schema)}`,
+  );
+  return {
+    name,
+    description: `${description}\nIt also takes these arguments:\n${others.join("\n")}`,
+    input_schema: {
+      type: "object",
+      properties: Object.fromEntries(all.filter(([key]) => LEGAL_ARGUMENT.test(key))),
+      required: required.filter((key) => LEGAL_ARGUMENT.test(key)),
+      additionalProperties: true,
+    },
+  };
+}
 
-  const said: Anthropic.MessageParam = { role: "assistant", content: toBlocks(turn) };
-  return turn.calls.length > 0 ? [said, { role: "user", content: turn.calls.map(toResult) }] : [said];
+/** Results travel in a user message, so what the user says after them joins it. */
+function toMessages(turns: Turn[]): Anthropic.MessageParam[] {
+  const messages: { role: Turn["role"]; content: Anthropic.ContentBlockParam[] }[] = [];
+  for (const turn of turns) {
+    const last = messages.at(-1);
+    if (turn.role === "assistant") {
+      messages.push({ role: "assistant", content: toBlocks(turn) });
+      if (turn.calls.length > 0) messages.push({ role: "user", content: turn.calls.map(toResult) });
+    } else if (last?.role === "user") last.content.push({ type: "text", text: turn.text });
+    else messages.push({ role: "user", content: [{ type: "text", text: turn.text }] });
+  }
+  return messages;
 }
 
 function toBlocks({ text, calls, kept }: AssistantTurn): Anthropic.ContentBlockParam[] {

@@ -1,7 +1,8 @@
-import type { Json, Stop, TokenUsage } from "../../domain/model";
+import { parse, stringify } from "lossless-json";
+import type { Json, JsonObject, Stop, TokenUsage } from "../../domain/model";
+import { isJsonObject } from "./arguments";
 import { parseFault, ProviderFailure } from "./provider-faults";
-import { type Draft, type Ending, type StreamReader, tokens } from "./reply-draft";
-import { parseArguments } from "./tool-calls";
+import { type Draft, type Ending, reportedCost, type StreamReader, tokens } from "./reply-draft";
 
 /** What servers really send; the SDK's type describes only OpenAI's. */
 export interface Chunk {
@@ -10,9 +11,11 @@ export interface Chunk {
 }
 
 interface Delta {
-  content?: string | { type: string; text?: string }[] | null;
+  content?: string | { type: string; text?: string; thinking?: string | { text?: string }[] }[] | null;
   refusal?: string | null;
   reasoning_content?: string | null;
+  reasoning?: Json;
+  reasoning_details?: JsonObject[] | null;
   extra_content?: Json;
   tool_calls?: CallDelta[] | null;
 }
@@ -39,30 +42,33 @@ interface OpenCall {
   extra: Json;
 }
 
-/** DeepSeek's `reasoning_content`, and Gemini's `extra_content` on the message and on each call. */
-export type ChatExtras = { reasoning: string; message: Json; calls: Json[] };
+/** DeepSeek's `reasoning_content`, OpenRouter's `reasoning_details`, and Gemini's `extra_content` on the message and on each call. */
+export type ChatExtras = { reasoning: string; details?: JsonObject[]; message: Json; calls: Json[] };
 
 const FAILED = /^(error|insufficient_system_resource)$/;
 
 export function createChatReader(draft: Draft): StreamReader<Chunk> {
   const calls: OpenCall[] = [];
+  const details: JsonObject[] = [];
   let reasoning = "";
   let messageExtra: Json = null;
 
-  function readDelta(delta: Delta): void {
+  function readDelta(delta: Delta, json: string): void {
     const { content } = delta;
     if (Array.isArray(content)) content.forEach((part) => part.type === "text" && draft.write(part.text));
     else draft.write(content ?? "");
     draft.refusal += delta.refusal ?? "";
     reasoning += delta.reasoning_content ?? "";
+    draft.reasoning += thoughtsOf(delta);
+    for (const detail of delta.reasoning_details ?? []) extendDetails(details, detail);
     messageExtra = delta.extra_content ?? messageExtra;
-    for (const call of delta.tool_calls ?? []) extendCalls(calls, call);
+    for (const call of callsOf(delta, json)) extendCalls(calls, call);
   }
 
-  function read({ choices, usage }: Chunk): boolean {
+  function read({ choices, usage }: Chunk, json: string): boolean {
     const choice = choices?.[0];
     const hasOutput = Object.entries(choice?.delta ?? {}).some(([key, value]) => key !== "role" && value);
-    if (choice?.delta) readDelta(choice.delta);
+    if (choice?.delta) readDelta(choice.delta, json);
     if (usage) draft.usage = toUsage(usage);
     if (choice?.error) throw new ProviderFailure(parseFault(choice));
     draft.providerStop = choice?.finish_reason || draft.providerStop;
@@ -78,11 +84,56 @@ export function createChatReader(draft: Draft): StreamReader<Chunk> {
     if (FAILED.test(word))
       throw new ProviderFailure({ words: `the answer ended with "${word}"`, code: word });
     const content: ChatExtras = { reasoning, message: messageExtra, calls: calls.map(({ extra }) => extra) };
-    const hasExtras = reasoning || messageExtra || content.calls.some(Boolean);
+    if (details.length > 0) content.details = details;
+    const hasExtras = reasoning || content.details || messageExtra || content.calls.some(Boolean);
     return { stop: toStop(word), calls, keep: hasExtras ? { api: "chat", content } : undefined };
   }
 
   return { read, finish, endsWithDone: true };
+}
+
+/** A server may send the same thoughts under several names. */
+function thoughtsOf({ content, reasoning_content, reasoning, reasoning_details }: Delta): string {
+  const parts = Array.isArray(content) ? content.flatMap(({ thinking }) => [thinking ?? []].flat()) : [];
+  const spellings = [
+    [reasoning_content],
+    [reasoning],
+    (reasoning_details ?? []).map(({ text, summary }) => text ?? summary),
+    parts.map((part) => (typeof part === "string" ? part : part.text)),
+  ];
+  return (
+    spellings.map((pieces) => pieces.filter((piece) => typeof piece === "string").join("")).find(Boolean) ??
+    ""
+  );
+}
+
+/** A block of thought comes in pieces, and its signature holds only for the whole. */
+function extendDetails(details: JsonObject[], piece: JsonObject): void {
+  const last = details.at(-1);
+  const isSameBlock = last && last.type === piece.type && last.index === piece.index && !last.signature;
+  if (!isSameBlock || piece.type === "reasoning.encrypted") {
+    details.push(piece);
+    return;
+  }
+  for (const [key, value] of Object.entries(piece)) {
+    const held = last[key];
+    const isWords =
+      (key === "text" || key === "summary") && typeof held === "string" && typeof value === "string";
+    last[key] = isWords ? held + value : (value ?? held ?? null);
+  }
+}
+
+/** Arguments that come as an object are read again from the chunk's text, where no number is rounded. */
+function callsOf({ tool_calls }: Delta, json: string): CallDelta[] {
+  const isText = (call: CallDelta): boolean => typeof (call.function?.arguments ?? "") === "string";
+  if (!tool_calls || tool_calls.every(isText)) return tool_calls ?? [];
+  const chunk = parse(json, null, { onDuplicateKey: ({ newValue }) => newValue }) as Chunk;
+  const exact = chunk.choices?.[0]?.delta?.tool_calls ?? [];
+  return tool_calls.map((call, at) =>
+    isText(call)
+      ? call
+      : { ...call, function: { ...call.function, arguments: stringify(exact[at]?.function?.arguments) } },
+  );
 }
 
 function extendCalls(calls: OpenCall[], delta: CallDelta): void {
@@ -91,7 +142,7 @@ function extendCalls(calls: OpenCall[], delta: CallDelta): void {
     index: delta.index ?? null,
     id: delta.id ?? "",
     name: delta.function?.name ?? "",
-    argumentsJson: typeof args === "string" ? args : JSON.stringify(args),
+    argumentsJson: typeof args === "string" ? args : "",
     extra: delta.extra_content ?? null,
   };
   const atIndex = calls.filter(({ index }) => piece.index === null || index === piece.index);
@@ -111,7 +162,7 @@ function startsAnother(call: OpenCall, piece: OpenCall): boolean {
   if (!call.name || !piece.name) return false;
   if (piece.name !== call.name || (piece.id && call.id && piece.id !== call.id)) return true;
   const opensObject = piece.argumentsJson.startsWith("{");
-  return opensObject && call.argumentsJson.trim() !== "" && parseArguments(call.argumentsJson) !== null;
+  return opensObject && isJsonObject(call.argumentsJson);
 }
 
 function toStop(word: string): Stop {
@@ -128,5 +179,6 @@ function toUsage(usage: Usage): TokenUsage {
     outputTokens: Math.max(tokens(usage.completion_tokens), tokens(usage.total_tokens) - inputTokens),
     cachedTokens: tokens(usage.prompt_tokens_details?.cached_tokens),
     cacheWriteTokens: tokens(usage.prompt_tokens_details?.cache_write_tokens),
+    ...reportedCost(usage),
   };
 }

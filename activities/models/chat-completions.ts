@@ -1,10 +1,12 @@
 /** Chat Completions, as OpenAI and the many servers that imitate it speak it. */
 import type OpenAI from "openai";
-import type { ModelAdapter, ProviderEndpoint } from "../../domain/model";
+import { withExtraBody } from "../../domain/extra-body";
+import { type ModelAdapter, ModelError, type ModelRequest, type ProviderEndpoint } from "../../domain/model";
 import { type Call, createAdapter, type Switch } from "./adapter";
 import { type ChatExtras, createChatReader } from "./chat-completions-reader";
+import { createResponsesAdapter } from "./openai-responses";
 import { openOpenAi } from "./sdk-clients";
-import { type AssistantTurn, flaggedResult, toTurns, type Turn } from "./transcript";
+import { type AssistantTurn, flaggedResult, STRICT_TURNS_SWITCH, toTurns, type Turn } from "./transcript";
 
 /** A model's name is only a first guess, since a proxy may call it anything. */
 const SWITCHES = {
@@ -13,9 +15,9 @@ const SWITCHES = {
     isOn: (model) => /(^|\/)(gpt-|o)\d/.test(model),
     flipOn: /max_(completion_)?tokens/,
   },
-  // Since GPT-5.6, tools are refused unless reasoning is off.
+  // GPT-5.6 and GPT-6 refuse tools unless reasoning is off. Later models can't turn it off.
   noReasoning: {
-    isOn: (model) => /(^|\/)gpt-(5\.([6-9]|\d\d)|[6-9])/.test(model),
+    isOn: (model) => /(^|\/)gpt-(5\.([6-9]|\d\d)|6(?![.\d]|-astra))/.test(model),
     flipOn: /reasoning_effort/,
   },
   askForUsage: { isOn: () => true, flipOn: /stream_options|include_usage/ },
@@ -25,11 +27,7 @@ const SWITCHES = {
     isOn: (model) => /^(models\/)?gemini-[3-9]/.test(model),
     flipOn: /thought.signature|extra_content/,
   },
-  // Mistral takes only nine-character ids, and no user message straight after a tool's.
-  mistralRules: {
-    isOn: (model) => /^(mi|magi|mini|code|dev)stral-/.test(model),
-    flipOn: /tool call id was|after role 'tool'/i,
-  },
+  strictTurns: STRICT_TURNS_SWITCH,
 } satisfies Record<string, Switch>;
 
 type ChatCall = Call<keyof typeof SWITCHES>;
@@ -37,44 +35,82 @@ type ChatMessage = OpenAI.ChatCompletionMessageParam;
 
 /** Google documents this value for calls that Gemini did not write. */
 const STAND_IN_SIGNATURE = { google: { thought_signature: "skip_thought_signature_validator" } };
-const MISTRAL_ID = /^[a-zA-Z0-9]{9}$/;
 
+const USE_RESPONSES =
+  'This model takes tools only through the Responses API: reach it with a provider of the kind "openai".';
+
+/** A model that takes tools only through Responses is asked there, at the same base URL. */
 export function createChatAdapter(endpoint: ProviderEndpoint): ModelAdapter {
-  return createAdapter(endpoint, {
+  const chat = createAdapter(endpoint, {
     switches: SWITCHES,
     send: (call, connection) =>
       openOpenAi(endpoint, connection)
-        .chat.completions.create(toBody(call), { signal: connection.signal })
+        .chat.completions.create(withExtraBody(toBody(call), call.request.settings?.extraBody), {
+          signal: connection.signal,
+        })
         .asResponse(),
     createReader: createChatReader,
   });
+  const responses = createResponsesAdapter(endpoint);
+  const movedModels = new Set<string>();
+
+  return async (request, options) => {
+    // No search was reserved for.
+    const withoutSearch = { ...request, webSearch: false };
+    if (movedModels.has(request.model)) return responses(withoutSearch, options);
+    try {
+      return await chat(request, options);
+    } catch (refusal) {
+      if (!(refusal instanceof ModelError) || !needsResponses(refusal, request)) throw refusal;
+      const reply = await responses(withoutSearch, options).catch((error: ModelError) => {
+        const isAbsent = /bad_base_url|unknown_model|invalid_request/.test(error.code);
+        if (!isAbsent) throw error;
+        throw new ModelError("invalid_request", `${USE_RESPONSES} ${refusal.message}`, error.details);
+      });
+      movedModels.add(request.model);
+      return reply;
+    }
+  };
 }
 
-function toBody({ request, modelId, switches }: ChatCall): OpenAI.ChatCompletionCreateParamsStreaming {
+function needsResponses({ details, message }: ModelError, { tools, settings }: ModelRequest): boolean {
+  const isAboutOurEffort = tools.length > 0 && !settings?.effort && message.includes("reasoning_effort");
+  return details.rejected && (isAboutOurEffort || /(use|only supported in) \/?v1\/responses/i.test(message));
+}
+
+function toBody({
+  request,
+  modelId,
+  switches,
+  format,
+}: ChatCall): OpenAI.ChatCompletionCreateParamsStreaming {
+  const { temperature, topP, effort } = request.settings ?? {};
   const tools = request.tools.map(({ name, description, parameters }) => ({
     type: "function" as const,
     function: { name, description, parameters },
   }));
-  const legalId = switches.mistralRules ? MISTRAL_ID : undefined;
-  const turns = toTurns(request.messages, { api: "chat", modelId, legalId });
+  const turns = toTurns(request.messages, { api: "chat", modelId, strictTurns: switches.strictTurns });
   const system: ChatMessage[] = request.system ? [{ role: "system", content: request.system }] : [];
   return {
     model: request.model,
     [switches.newCapName ? "max_completion_tokens" : "max_tokens"]: request.maxOutputTokens,
     stream: true,
     stream_options: switches.askForUsage ? { include_usage: true } : undefined,
-    reasoning_effort: switches.noReasoning && tools.length > 0 ? "none" : undefined,
+    temperature,
+    top_p: topP,
+    reasoning_effort: (effort ??
+      (switches.noReasoning && tools.length > 0 ? "none" : undefined)) as OpenAI.ReasoningEffort,
+    response_format: format && {
+      type: "json_schema",
+      json_schema: { name: "answer", schema: format.schema, strict: format.isStrict },
+    },
     tools: tools.length > 0 ? tools : undefined,
-    messages: [...system, ...turns.flatMap((turn, at) => toMessages(turn, turns[at - 1], switches))],
+    messages: [...system, ...turns.flatMap((turn) => toMessages(turn, switches))],
   };
 }
 
-function toMessages(turn: Turn, previous: Turn | undefined, switches: ChatCall["switches"]): ChatMessage[] {
-  if (turn.role === "user") {
-    const said: ChatMessage = { role: "user", content: turn.text };
-    const followsTool = previous?.role === "assistant" && previous.calls.length > 0;
-    return followsTool && switches.mistralRules ? [{ role: "assistant", content: "Noted." }, said] : [said];
-  }
+function toMessages(turn: Turn, switches: ChatCall["switches"]): ChatMessage[] {
+  if (turn.role === "user") return [{ role: "user", content: turn.text }];
   const results = turn.calls.map((call): ChatMessage => ({
     role: "tool",
     tool_call_id: call.id,
@@ -102,6 +138,7 @@ function toAssistantMessage(
     content: text || null,
     tool_calls: hasCalls ? toolCalls : undefined,
     reasoning_content: extras?.reasoning || (switches.standInReasoning ? "" : undefined),
+    reasoning_details: extras?.details,
     extra_content: extras?.message ?? undefined,
   };
   return message;

@@ -4,7 +4,15 @@
  */
 import { createParser } from "eventsource-parser";
 import type { CallOptions } from "../../domain/model";
-import { connectionFault, type Fault, httpFault, notAStreamFault, ProviderFailure } from "./provider-faults";
+import {
+  connectionFault,
+  type Fault,
+  fieldsOf,
+  httpFault,
+  notAStreamFault,
+  parseJson,
+  ProviderFailure,
+} from "./provider-faults";
 
 /** What an SDK must use for its request. */
 export interface Connection {
@@ -68,8 +76,12 @@ async function* parseEvents(response: Response, texts: AsyncIterable<string>): A
 
   const pending: string[] = [];
   const parser = createParser({
-    onEvent({ data }) {
-      if (data.trim()) pending.push(data.trim());
+    onEvent({ event, data }) {
+      if (data.trim()) pending.push(event === "error" ? toErrorEvent(data) : data.trim());
+    },
+    // Older builds of llama.cpp, and the servers built on them, send a field named `error`.
+    onError({ field, value = "" }) {
+      if (field === "error") pending.push(toErrorEvent(value));
     },
   });
   // Some servers mislabel a stream, so a body is judged by whether it holds an event.
@@ -85,6 +97,12 @@ async function* parseEvents(response: Response, texts: AsyncIterable<string>): A
   parser.feed("\n\n");
   if (!isStream && pending.length === 0) throw new ProviderFailure(notAStreamFault(start));
   yield* pending;
+}
+
+/** llama.cpp and LM Studio may say only in the event's name that it is an error. */
+function toErrorEvent(data: string): string {
+  const body = parseJson(data) ?? data;
+  return fieldsOf(body).error ? data : JSON.stringify({ error: body });
 }
 
 async function* readText(response: Response, onLife: () => void): AsyncGenerator<string> {

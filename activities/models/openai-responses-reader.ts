@@ -1,7 +1,7 @@
 import type { Responses } from "openai/resources/responses/responses";
 import type { Stop, TokenUsage } from "../../domain/model";
 import { parseFault, ProviderFailure } from "./provider-faults";
-import { type Draft, type Ending, type StreamReader, tokens } from "./reply-draft";
+import { type Draft, type Ending, reportedCost, type StreamReader, tokens } from "./reply-draft";
 import { listSources } from "./web-search";
 
 type Item = Responses.ResponseOutputItem;
@@ -14,10 +14,17 @@ export function createResponsesReader(draft: Draft): StreamReader<Responses.Resp
   function close({ output }: Responses.Response): void {
     // Some gateways leave the closing list empty.
     items = output?.length >= streamed.size ? output : [...streamed.values()];
-    const parts = items.flatMap((item) => (item.type === "message" ? (item.content ?? []) : []));
-    if (!draft.text) parts.forEach((part) => part.type === "output_text" && draft.write(part.text));
+    const messages = items.filter((item) => item.type === "message");
+    const parts = messages.flatMap(({ content }) => content ?? []);
+    const answer = textOf(messages.filter((item) => !isCommentary(item)));
+    const commentary = textOf(messages.filter(isCommentary));
+    // A server may name the phase only now, when the commentary has already been written.
+    if (commentary || !draft.text) draft.text = answer || commentary;
+    draft.reasoning = [...items.flatMap(thoughtsOf), ...(answer && commentary ? [commentary] : [])].join(
+      "\n\n",
+    );
     const annotations = parts.flatMap((part) => (part.type === "output_text" && part.annotations) || []);
-    draft.write(listSources(annotations.filter((each) => each.type === "url_citation")));
+    draft.text += listSources(annotations.filter((each) => each.type === "url_citation"));
     draft.webSearches = items.filter(isPaidSearch).length;
     draft.refusal ||= parts.map((part) => (part.type === "refusal" ? part.refusal : "")).join("");
     draft.isComplete = true;
@@ -33,7 +40,7 @@ export function createResponsesReader(draft: Draft): StreamReader<Responses.Resp
         if (event.type === "response.output_item.done" && isPaidSearch(event.item)) draft.webSearches++;
         break;
       case "response.output_text.delta":
-        draft.write(event.delta);
+        if (!isCommentary(streamed.get(event.output_index))) draft.write(event.delta);
         break;
       case "response.refusal.delta":
         draft.refusal += event.delta;
@@ -78,6 +85,20 @@ function toEnding(items: Item[], stop: Stop): Ending {
   return { stop, calls, keep: isSendable ? { api: "responses", content } : undefined };
 }
 
+function isCommentary(item: Item | undefined): boolean {
+  return item?.type === "message" && item.phase === "commentary";
+}
+
+function textOf(messages: Responses.ResponseOutputMessage[]): string {
+  const parts = messages.flatMap(({ content }) => content ?? []);
+  return parts.map((part) => (part.type === "output_text" ? part.text : "")).join("");
+}
+
+function thoughtsOf(item: Item): string[] {
+  if (item.type !== "reasoning") return [];
+  return (item.content?.length ? item.content : (item.summary ?? [])).map(({ text }) => text);
+}
+
 /** Opening a page, and looking inside one, have no fee. */
 function isPaidSearch(item: Item): boolean {
   return (
@@ -102,5 +123,6 @@ function toUsage(usage: Responses.ResponseUsage): TokenUsage {
     outputTokens: tokens(usage.output_tokens),
     cachedTokens: tokens(usage.input_tokens_details?.cached_tokens),
     cacheWriteTokens: tokens(usage.input_tokens_details?.cache_write_tokens),
+    ...reportedCost(usage),
   };
 }

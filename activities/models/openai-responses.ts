@@ -1,17 +1,27 @@
 /** OpenAI's Responses API, with nothing stored at the provider. */
 import type { Responses } from "openai/resources/responses/responses";
+import type { ReasoningEffort } from "openai/resources/shared";
+import { withExtraBody } from "../../domain/extra-body";
 import type { ModelAdapter, ProviderEndpoint } from "../../domain/model";
 import { type Call, createAdapter, type Switch } from "./adapter";
+import { isJsonObject } from "./arguments";
 import { createResponsesReader } from "./openai-responses-reader";
 import { openOpenAi } from "./sdk-clients";
-import { parseArguments } from "./tool-calls";
-import { type AnsweredCall, type AssistantTurn, flaggedResult, toTurns, type Turn } from "./transcript";
+import {
+  type AnsweredCall,
+  type AssistantTurn,
+  flaggedResult,
+  STRICT_TURNS_SWITCH,
+  toTurns,
+  type Turn,
+} from "./transcript";
 import { MAX_SEARCHES, SEARCH_SWITCH } from "./web-search";
 
 /** The API refuses a lower cap. */
 const MIN_OUTPUT_TOKENS = 16;
 
 const SWITCHES = {
+  strictTurns: STRICT_TURNS_SWITCH,
   webSearch: SEARCH_SWITCH,
   // A model that does not reason may refuse to be asked for its reasoning.
   encryptedReasoning: { isOn: () => true, flipOn: /encrypted.content|\binclude\b/i },
@@ -22,7 +32,9 @@ export function createResponsesAdapter(endpoint: ProviderEndpoint): ModelAdapter
     switches: SWITCHES,
     send: (call, connection) =>
       openOpenAi(endpoint, connection)
-        .responses.create(toBody(call), { signal: connection.signal })
+        .responses.create(withExtraBody(toBody(call), call.request.settings?.extraBody), {
+          signal: connection.signal,
+        })
         .asResponse(),
     createReader: createResponsesReader,
   });
@@ -32,7 +44,8 @@ export function createResponsesAdapter(endpoint: ProviderEndpoint): ModelAdapter
 type Body = Responses.ResponseCreateParamsStreaming & Pick<Responses.ResponsesClientEvent, "max_tool_calls">;
 
 function toBody(call: Call<keyof typeof SWITCHES>): Body {
-  const { request, modelId, switches } = call;
+  const { request, modelId, switches, format } = call;
+  const { temperature, topP, effort } = request.settings ?? {};
   // In strict mode every optional argument would become required.
   const tools: Responses.Tool[] = request.tools.map(({ name, description, parameters }) => ({
     type: "function" as const,
@@ -47,12 +60,22 @@ function toBody(call: Call<keyof typeof SWITCHES>): Body {
     model: request.model,
     max_output_tokens: Math.max(request.maxOutputTokens, MIN_OUTPUT_TOKENS),
     max_tool_calls: maySearch ? MAX_SEARCHES : undefined,
+    temperature,
+    top_p: topP,
+    reasoning: effort ? { effort: effort as ReasoningEffort } : undefined,
+    text: format && {
+      format: { type: "json_schema", name: "answer", schema: format.schema, strict: format.isStrict },
+    },
     stream: true,
     store: false,
     include: switches.encryptedReasoning ? ["reasoning.encrypted_content"] : undefined,
     instructions: request.system || undefined,
     tools: tools.length > 0 ? tools : undefined,
-    input: toTurns(request.messages, { api: "responses", modelId }).flatMap(toItems),
+    input: toTurns(request.messages, {
+      api: "responses",
+      modelId,
+      strictTurns: switches.strictTurns,
+    }).flatMap(toItems),
   };
 }
 
@@ -69,8 +92,7 @@ function toOutputItems({ text, calls, kept }: AssistantTurn): Responses.Response
   return (kept.content as unknown as Responses.ResponseInputItem[]).map((item) => {
     if (item.type !== "function_call") return item;
     const repaired = { ...item, ...functionCalls.shift() };
-    const wasValid = item.arguments.trim() !== "" && parseArguments(item.arguments) !== null;
-    return wasValid ? { ...repaired, arguments: item.arguments } : repaired;
+    return isJsonObject(item.arguments) ? { ...repaired, arguments: item.arguments } : repaired;
   });
 }
 

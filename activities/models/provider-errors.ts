@@ -24,17 +24,29 @@ const EXPLANATIONS: Record<ModelErrorCode, [problem: string, advice: string]> = 
 // "Quota" and "billing" alone prove nothing: Gemini and Groq use both words for a rate limit.
 const NO_CREDIT =
   /insufficient_quota|billing_error|billing_hard_limit|spend_limit_reached|credit balance is too low|insufficient (balance|credits)|(all available|any) credits/i;
-const BAD_TOOL_CALL = /tool_use_failed|error parsing tool call/i;
+const BAD_TOOL_CALL = /tool_use_failed|error parsing tool call|failed to parse (tool call|input at pos)/i;
 const BAD_KEY =
   /authentication_error|invalid_api_key|(incorrect|invalid|a valid|missing) (x-)?api.key|api key (is )?(not valid|invalid|expired)/i;
-const OVERFLOW =
-  /context_length_exceeded|prompt is too long|maximum (context|prompt) length|exceeds? (the )?(available )?context|input token count.{0,40}exceeds|reduce the length of the messages/i;
+/** Go's "context deadline exceeded" and a rate limit's "too many tokens" are neither of them this. */
+const OVERFLOW = [
+  /context.?(length|window|size|limit).{0,20}(exceed|overflow)/i,
+  /(exceed\w*|(greater|longer|larger) than).{0,40}(context.(length|window|size|limit)|model.(length|len|token limit))/i,
+  /exceeds? (the )?(available )?context|context (overflow|is full)|context length of only|context shift is disabled/i,
+  /maximum (context|prompt|allowed input) length|range of input length/i,
+  /(prompt|input)( \(\d+ tokens\))? (is )?too long|(input|prompt) token count.{0,40}exceeds/i,
+  /reduce the length of the (messages|input|prompt)|`inputs` (tokens|must have less than)/i,
+];
+/** llama.cpp answers these with a 500, though no retry can help. */
+const CANNOT_BE_SERVED =
+  /jinja|raise_exception|roles must alternate|schema conversion failed|(parse|initialize) grammar|unsupported param/i;
 const STALE_THINKING =
   /bound to a different conversation|invalid .?signature.? in .?thinking|thinking.{0,60}cannot be modified|invalid_encrypted_content|(corrupted|invalid) thought signature|without its required|web_search_tool_result|encrypted_index|item with id .{0,100}not found/i;
 const UNKNOWN_MODEL =
   /model_not_found|model_decommissioned|(invalid|unknown) model|not a valid model|model (not exist|not found)/i;
 const WRONG_PATH = /unexpected endpoint|invalid url/i;
 const REFUSED_IN_STREAM = /^invalid_|_policy/;
+/** Inside a stream, but before any output, these cost nothing either. */
+const REFUSED_AT_ONCE = new Set<ModelErrorCode>(["no_credit", "context_overflow", "invalid_request"]);
 
 export function toModelError(
   fault: Fault,
@@ -48,7 +60,7 @@ export function toModelError(
 
   // No `cause` is kept: any of the provider's text may echo the key.
   return new ModelError(code, `${name} ${problem} (${clip(words, MAX_WORDS_CHARS)}). ${advice}`, {
-    rejected: fault.didNoWork === true || (code === "no_credit" && !draft.hasOutput && !draft.usage),
+    rejected: fault.didNoWork === true || (REFUSED_AT_ONCE.has(code) && !draft.hasOutput && !draft.usage),
     usage: draft.usage ?? undefined,
     webSearches: draft.webSearches || undefined,
     retryAfterMs: fault.retryAfterMs,
@@ -61,8 +73,10 @@ function classify({ status, code = "", type = "", words }: Fault, model: string)
   const said = `${code} ${type} ${words}`;
   if (status === 402 || NO_CREDIT.test(said)) return "no_credit";
   if (BAD_TOOL_CALL.test(said)) return "bad_tool_call";
+  if (status === 413 || (status !== 429 && OVERFLOW.some((words) => words.test(said))))
+    return "context_overflow";
+  if (status === 500 && CANNOT_BE_SERVED.test(said)) return "invalid_request";
   if (status && isRetryableStatus(status)) return "provider_unavailable";
-  if (status === 413 || OVERFLOW.test(said)) return "context_overflow";
   if (STALE_THINKING.test(said)) return "stale_thinking";
   if (UNKNOWN_MODEL.test(said) || (status === 404 && namesModel(words, model))) return "unknown_model";
   if (status === 401 || status === 403 || BAD_KEY.test(said)) return "bad_key";

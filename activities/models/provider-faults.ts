@@ -29,8 +29,12 @@ export function parseFault(body: unknown): Fault {
   const words = error.message ?? error.error ?? error.detail ?? body;
   const code = fieldsOf(error.details).error_code ?? error.code;
   const status = Number(error.status_code ?? code);
+  // OpenRouter's own message is only "Provider returned error".
+  const upstream = fieldsOf(error.metadata).raw;
   return {
-    words: typeof words === "string" ? words : JSON.stringify(words),
+    words: (upstream ? [words, upstream] : [words])
+      .map((part) => (typeof part === "string" ? part : JSON.stringify(part)))
+      .join(": "),
     status: status >= 400 && status < 600 ? status : undefined,
     code: typeof code === "string" || typeof code === "number" ? code : undefined,
     type: typeof error.type === "string" ? error.type : undefined,
@@ -87,7 +91,7 @@ function retryAfterMsOf(headers: Headers): number | undefined {
   return delayMs === undefined ? undefined : Math.max(0, Math.ceil(delayMs));
 }
 
-function fieldsOf(value: unknown): Record<string, unknown> {
+export function fieldsOf(value: unknown): Record<string, unknown> {
   return typeof value === "object" && value !== null ? (value as Record<string, unknown>) : {};
 }
 

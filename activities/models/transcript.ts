@@ -1,8 +1,9 @@
 /**
- * Repairs a neutral transcript into turns that every API accepts. Each turn depends only on the
- * messages before it, because caches and signed thinking both need an identical prefix.
+ * Repairs a neutral transcript into turns that every API accepts. A turn that has been answered
+ * never changes, because caches and signed thinking both need an identical prefix.
  */
 import type { Json, JsonObject, Message } from "../../domain/model";
+import type { Switch } from "./adapter";
 import { makeCallId } from "./tool-calls";
 
 export type Api = "anthropic" | "responses" | "chat";
@@ -37,22 +38,29 @@ export type Turn = { role: "user"; text: string } | AssistantTurn;
 interface Target {
   api: Api;
   modelId: string;
-  legalId?: RegExp;
+  strictTurns: boolean;
 }
 
 type AssistantMessage = Extract<Message, { role: "assistant" }>;
 
 const LEGAL_ID = /^[\w-]{1,40}$/;
+const STRICT_ID = /^[a-zA-Z0-9]{9}$/;
 const EMPTY = "(empty)";
+
+/** Mistral's API and templates take only nine-character ids, and no user message straight after a tool's. */
+export const STRICT_TURNS_SWITCH: Switch = {
+  isOn: (model) => /^(mi|magi|mini|code|dev)stral-/.test(model),
+  flipOn: /tool call ids? (was|should)|after role 'tool'|roles must alternate/i,
+};
 
 export function toTurns(messages: Message[], target: Target): Turn[] {
   const turns: Turn[] = [];
-  const claimId = createIdClaimer(target.legalId ?? LEGAL_ID);
+  const claimId = createIdClaimer(target.strictTurns ? STRICT_ID : LEGAL_ID);
   let unanswered: { originalId: string; call: AnsweredCall }[] = [];
 
   for (const message of messages) {
     if (message.role === "user") {
-      turns.push({ role: "user", text: orEmpty(message.text) });
+      addUserText(turns, orEmpty(message.text), target);
     } else if (message.role === "tool") {
       const waiting = unanswered.find(({ originalId }) => originalId === message.callId);
       if (waiting) Object.assign(waiting.call, { result: orEmpty(message.text), isError: message.isError });
@@ -76,6 +84,17 @@ export function toTurns(messages: Message[], target: Target): Turn[] {
 /** For the APIs whose tool results have no error flag. */
 export function flaggedResult({ result, isError }: AnsweredCall): string {
   return isError ? `Error: ${result}` : result;
+}
+
+/** Many chat templates refuse two user messages in a row. */
+function addUserText(turns: Turn[], text: string, { strictTurns }: Target): void {
+  const last = turns.at(-1);
+  if (last?.role === "user") {
+    last.text += `\n\n${text}`;
+    return;
+  }
+  if (strictTurns && last?.calls.length) turns.push({ role: "assistant", text: "Noted.", calls: [] });
+  turns.push({ role: "user", text });
 }
 
 /** The assistant needs something to answer: its own last words would be a prefill, which is a 400. */

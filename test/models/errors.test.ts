@@ -40,13 +40,55 @@ const REFUSALS = [
   ["bad_base_url", 200, { error: "Unexpected endpoint or method. (POST /chat/completions)" }],
   ["context_overflow", 400, error("This model's maximum context length is 8192 tokens.")],
   ["context_overflow", 413, error("Request exceeds the maximum size", { type: "request_too_large" })],
+  ["provider_unavailable", 500, error("context deadline exceeded")],
+  ["provider_unavailable", 429, error("Input is too long for this minute's quota")],
+  ["invalid_request", 500, error("Jinja Exception: System role not supported")],
+  ["bad_tool_call", 500, error("Failed to parse tool call arguments as JSON")],
   ["bad_tool_call", 400, error("Failed to call a function.", { code: "tool_use_failed" })],
   ["stale_thinking", 400, error("This `thinking` block is bound to a different conversation.")],
   ["stale_thinking", 400, error("Could not be verified.", { code: "invalid_encrypted_content" })],
   ["invalid_request", 422, { detail: [{ msg: "Field required" }] }],
 ];
 
+const OVERFLOWS = {
+  "llama.cpp": "request (9000 tokens) exceeds the available context size (8192 tokens), try increasing it",
+  "llama.cpp, while writing": "Context size has been exceeded.",
+  "LM Studio": "The number of tokens to keep from the initial prompt is greater than the context length",
+  "LM Studio, older": "the model is loaded with context length of only 4096 tokens, which is not enough",
+  Ollama: "prompt too long; exceeded max context length by 12 tokens",
+  vLLM: "The decoder prompt (length 9000) is longer than the maximum model length of 8192.",
+  LiteLLM: "litellm.ContextWindowExceededError: litellm.BadRequestError",
+  Gemini: "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575).",
+  Mistral: "Prompt contains 140000 tokens, too large for model with 131072 maximum context length",
+  Bedrock: "Input is too long for requested model.",
+  Together: "The input (40000 tokens) is longer than the model's context length (32768 tokens).",
+  Kimi: "Your request exceeded model token limit: 262144",
+};
+
 describe.each(APIS)("%s", (api) => {
+  test.each(Object.entries(OVERFLOWS))(
+    "an overflow in the words of %s, however it comes",
+    async (_, message) => {
+      const bare = JSON.stringify({ code: 500, message, type: "server_error" });
+      const ways = [
+        answer(400, error(message)),
+        answer(500, error(message)),
+        answer(400, error("Provider returned error", { metadata: { raw: bare } })),
+        stream(sse([error(message)])),
+        stream(`event: error\ndata: ${bare}\n\n`),
+        stream(`error: ${bare}\n\n${DONE}`),
+      ];
+      const provider = await startProvider(api, ways);
+      while (provider.requests.length < ways.length) {
+        expect(await provider.fail()).toMatchObject({
+          code: "context_overflow",
+          message: expect.stringContaining(message),
+          details: { rejected: true },
+        });
+      }
+    },
+  );
+
   test.each(REFUSALS)("%s for a %d with %j", async (code, status, body) => {
     const provider = await startProvider(api, answer(status, body));
     const failure = await provider.fail();

@@ -35,6 +35,21 @@ describe.each(APIS)("%s", (api) => {
     expect(new Set(reply.toolCalls.map((call) => call.id).filter(Boolean)).size).toBe(2);
   });
 
+  test.each([
+    [{ cost: 0.25, cost_details: { upstream_inference_cost: 0.25 } }, 0.25],
+    [{ cost: 0.25, is_byok: true, cost_details: { upstream_inference_cost: 5 } }, 5.25],
+    [{ cost: 0 }, 0],
+    [{ cost: -1 }, undefined],
+    [{ cost: { total_cost: 1 } }, undefined],
+  ])("a usage with %j cost %s", async (usage, costUsd) => {
+    const events = {
+      anthropic: anthropicEvents({ content: [], usage }),
+      "openai-responses": responsesEvents([], { usage }),
+      "chat-completions": [{ ...chunk({}, "stop"), usage }],
+    };
+    expect((await roundTrip(api, events[api])).reply.usage.costUsd).toBe(costUsd);
+  });
+
   test("opaque blocks go to no other model", async () => {
     const { reply, body } = await roundTrip(api, callEvents(api, callsWith(["{}"])), { model: "m-2" });
     expect(reply.opaque.model).toBe("acme/m-1");
@@ -143,6 +158,26 @@ describe("chat-completions", () => {
 
     expect(body.messages[2].reasoning_content).toBe("Hm.");
     expect(body.messages[2].tool_calls.map((call) => call.extra_content)).toEqual([extra_content, undefined]);
+  });
+
+  test("OpenRouter's reasoning_details go back as whole blocks", async () => {
+    const text = { type: "reasoning.text", index: 0 };
+    const sealed = ["a", "b"].map((data) => ({ type: "reasoning.encrypted", index: 0, data }));
+    const pieces = [
+      { ...text, text: "H" },
+      { ...text, text: "m." },
+      { ...text, signature: "sig" },
+      ...sealed,
+    ];
+    const { body } = await trip([
+      ...pieces.map((each) => ({ reasoning_details: [each] })),
+      { content: "Hi" },
+    ]);
+
+    expect(body.messages[2].reasoning_details).toEqual([
+      { ...text, text: "Hm.", signature: "sig" },
+      ...sealed,
+    ]);
   });
 
   const [first, second] = [{ index: 0 }, { index: 1 }];

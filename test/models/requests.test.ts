@@ -96,7 +96,8 @@ test.each([
   ["chat-completions", "gpt-5.5", "max_completion_tokens", 1000],
   ["chat-completions", "gpt-5.5", "reasoning_effort", undefined],
   ["chat-completions", "gpt-5.6", "reasoning_effort", "none"],
-  ["chat-completions", "openai/gpt-6.1-sol", "reasoning_effort", "none"],
+  ["chat-completions", "openai/gpt-6-luna", "reasoning_effort", "none"],
+  ["chat-completions", "openai/gpt-6.1-sol", "reasoning_effort", undefined],
   ["chat-completions", "gpt-oss:20b", "max_tokens", 1000],
 ])("%s sends %s a %s of %j", async (api, model, field, value) => {
   const provider = await startProvider(api, hello(api));
@@ -123,7 +124,7 @@ test.each([
 });
 
 test("a change that does not help is tried once and forgotten", async () => {
-  const refusal = refuse("max_tokens is too large");
+  const refusal = refuse("max_tokens is not supported");
   const provider = await startProvider("chat-completions", [refusal, refusal, hello("chat-completions")]);
 
   expect(await provider.fail()).toMatchObject({ code: "invalid_request" });

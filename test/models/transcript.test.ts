@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { APIS, startProvider, stream, turnOf, user } from "./support/provider";
+import { answer, APIS, startProvider, stream, turnOf, user } from "./support/provider";
 import { callEvents, sse, textEvents } from "./support/streams";
 import { expectValidRequest } from "./support/valid-request";
 
@@ -73,6 +73,20 @@ describe.each(APIS)("%s", (api) => {
       expect(after.slice(0, before.length)).toEqual(before);
     });
     await fc.assert(property, { seed: 20261201, numRuns: 100 });
+  });
+
+  test("user messages in a row become one, and a strict template gets a turn after results", async () => {
+    const message = "Jinja Exception: Conversation roles must alternate user/assistant/user/assistant/...";
+    const provider = await startProvider(api, [
+      answer(500, { error: { message } }),
+      stream(sse(textEvents(api))),
+    ]);
+    const looked = turnOf({ text: "", toolCalls: [{ id: "call_1", name: "look", arguments: {} }] });
+    await provider.call({ messages: [user("Summary"), user("Hi"), ...looked, user("Mail"), user("More")] });
+
+    const [first, second] = provider.requests.map(({ raw }) => raw);
+    expect(first).toMatch(/"Summary\\n\\nHi".*"Mail\\n\\nMore"/);
+    expect([first, second].map((raw) => /"done".*Noted.*Mail/.test(raw))).toEqual([false, true]);
   });
 
   test("each result reaches its own call, and an error says that it is one", async () => {

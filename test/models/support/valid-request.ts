@@ -48,6 +48,9 @@ export function expectValidRequest(api, body) {
   expect(["user", "result"]).toContain(entries.at(-1).kind);
   expect(JSON.stringify(entries).replaceAll("\\\\", "")).not.toMatch(/\\ud[89a-f]/);
 
+  const roles = (body.messages ?? body.input).map(({ role }) => role);
+  expect(roles.join()).not.toContain("user,user");
+
   const seen = new Set();
   const open = new Set();
   entries.forEach(({ kind, id, name, args, text }, at) => {
