@@ -10,6 +10,7 @@ import {
   type StepState,
   streamText,
 } from "../db/steps";
+import { fitOutputCap } from "../domain/compaction";
 import { FORMS } from "../domain/council/forms";
 import { formatDuration } from "../domain/duration";
 import { ButlerError } from "../domain/errors";
@@ -23,7 +24,7 @@ import type { Deps } from "./deps";
 import type { Held } from "./leases";
 import { attemptCall } from "./models/attempt";
 import { ServerNotStarted } from "./models/local-advice";
-import { pricesFor, quoteFor } from "./models/prices";
+import { contextWindowOf, pricesFor, quoteFor } from "./models/prices";
 import { MAX_SEARCHES } from "./models/web-search";
 import { loadPrompt } from "./prompt";
 import { TextStream } from "./text-stream";
@@ -47,7 +48,11 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
   const quote = {
     ...quoteFor(model, inputTokens, prices, maySearch ? MAX_SEARCHES : 0),
     // A cap that suits an agent's answers would cut its summary short.
-    maxOutputTokens: compaction ? undefined : maxOutputTokens,
+    maxOutputTokens: fitOutputCap(
+      compaction ? undefined : maxOutputTokens,
+      inputTokens,
+      contextWindowOf(model, settings.prices),
+    ),
   };
   const reservation = await reserveAttempt(db, held, quote);
   if (reservation.verdict === "refused") {

@@ -43,6 +43,16 @@ export function compactionLimit(compactAt: number, contextWindow = Infinity): nu
   return Math.min(compactAt, Math.floor(contextWindow * WINDOW_SHARE));
 }
 
+/** Many servers count the output cap against the window. Our count of the input errs high, so some room is always assumed. */
+export function fitOutputCap(
+  cap: number | undefined,
+  inputTokens: number,
+  contextWindow?: number,
+): number | undefined {
+  if (contextWindow === undefined) return cap;
+  return Math.min(cap ?? Infinity, Math.max(contextWindow - inputTokens, Math.ceil(contextWindow / 8)));
+}
+
 /** False when all that could be summarised has just been. */
 export function canCompact({ entries, earlierMessages, overflows }: Fullness): boolean {
   const last = entries.findLast((entry) => entry.kind === "model");

@@ -95,6 +95,15 @@ test("a small model's transcript is compacted at 70% of its window", async () =>
   expect(butler.model.calls.map(({ agent }) => agent)).toEqual(["butler", "butler", "compactor", "butler"]);
 });
 
+test("the output cap fits what is left of a known window", async () => {
+  butler.model.play({ butler: [counted(call("idle"), 12_000), say("Done")] });
+  await butler.run({ input: "Go", model: "openai/small" });
+  const [first, second] = butler.model.calls.map(({ body }) => body.max_completion_tokens ?? body.max_tokens);
+  expect(first).toBe(16_000);
+  expect(second).toBeGreaterThan(7000);
+  expect(second).toBeLessThan(8000);
+});
+
 test("when the provider says that it overflowed, it is compacted, from a shorter text if need be", async () => {
   butler.model.play({
     butler: [delegate("research", "Write"), tooLong, say("Done")],
