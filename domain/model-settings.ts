@@ -1,30 +1,26 @@
 /** `settings` on a route or an assistant. */
 import { z } from "zod";
+import { findExtraBodyProblem } from "./extra-body";
 import type { JsonObject } from "./model";
 import { nestsTooDeep } from "./text";
 
 const MAX_EXTRA_BODY_CHARS = 10_000;
 
-/** With these, a call would no longer be the one that the brakes reserved for and the journal shows. */
-const OWN_FIELDS = new Set(
-  `model models messages input system instructions prompt tools functions mcp_servers stream stream_options
-   previous_response_id conversation background n n_cmpl best_of api_base base_url api_key`.split(/\s+/),
-);
-const OUTPUT_CAP = /^(max_(completion_|output_|new_)?tokens|n(um)?_predict)$/;
+/** A proxy or provider would send the call, or its key, somewhere that the brakes and the operator did not choose. */
+const REDIRECTS = ["models", "mcp_servers", "api_base", "base_url", "api_key"];
 
 function checkExtraBody(body: Record<string, unknown>, context: z.RefinementCtx): void {
-  const refuse = (message: string, ...path: string[]): void =>
-    context.addIssue({ code: "custom", message, path });
+  const refuse = (message: string): void => context.addIssue({ code: "custom", message });
   if (nestsTooDeep(body, 10)) return refuse("must nest at most 10 deep");
   if (JSON.stringify(body).length > MAX_EXTRA_BODY_CHARS)
     return refuse(`must be at most ${MAX_EXTRA_BODY_CHARS} characters of JSON`);
   if (!z.json().safeParse(body).success) return refuse("must hold only JSON values");
-  // A proxy such as LiteLLM lifts the fields of `extra_body` to the top level.
-  for (const [fields, ...path] of [[body], [body.extra_body, "extra_body"]] as const)
-    for (const key of Object.keys(fields ?? {})) {
-      if (OUTPUT_CAP.test(key)) refuse("is set with maxOutputTokens", ...path, key);
-      if (OWN_FIELDS.has(key)) refuse("is Butler's to set", ...path, key);
-    }
+  const problem = findExtraBodyProblem(body as JsonObject);
+  if (problem) return refuse(problem.replace(/^extraBody /, ""));
+  const redirect = Object.keys({ ...body, ...(body.extra_body as object) }).find((key) =>
+    REDIRECTS.includes(key),
+  );
+  if (redirect) refuse(`may not set "${redirect}", which would send the call elsewhere`);
 }
 
 const upTo = (max: number): z.ZodNumber => z.number(`must be a number from 0 to ${max}`).min(0).max(max);

@@ -64,9 +64,9 @@ test.each([
   [{ extraBody: { a: Infinity } }, "extraBody"],
   [{ extraBody: { a: "x".repeat(10_000) } }, "extraBody"],
   [{ extraBody: { a: JSON.parse("[".repeat(11) + "]".repeat(11)) } }, "extraBody"],
-  [{ extraBody: { max_completion_tokens: 1e6 } }, "extraBody.max_completion_tokens"],
-  [{ extraBody: { n_predict: -1 } }, "extraBody.n_predict"],
-  [{ extraBody: { extra_body: { model: "dearer" } } }, "extraBody.extra_body.model"],
+  [{ extraBody: { max_completion_tokens: 1e6 } }, "extraBody"],
+  [{ extraBody: { n_predict: -1 } }, "extraBody"],
+  [{ extraBody: { extra_body: { models: ["dearer"] } } }, "extraBody"],
 ])("wrong settings are refused by field (%#)", (given, field) => {
   expect(fieldErrors(modelSettings.safeParse(given).error!, given)).toMatchObject([{ field }]);
 });
@@ -113,6 +113,9 @@ describe("in a task", () => {
         [task.id],
       ),
     ).toEqual([20, 1000, 20].map((cap) => ({ cap, capped_by: null })));
+    const [, code, last] = butler.model.calls.map(({ body }) => body);
+    expect(last).toMatchObject({ temperature: 0, top_k: 5, stop: null });
+    expect([code.top_p, code.temperature]).toEqual([0.5, undefined]);
     expect(await butler.get("/assistants/code")).not.toHaveProperty("settings");
   });
 
