@@ -91,7 +91,7 @@ export async function replayCheck({ json }: Format): Promise<number> {
     for (const { workflowId, reason } of stranded) print(`${workflowId}: ${reason}`);
     print(
       stranded.length > 0
-        ? `${stranded.length} of ${checked} open workflows would be stranded. Let them end, or cancel them and replay them after the upgrade.`
+        ? `${stranded.length} of ${checked} open workflows would be stranded on their histories. After the upgrade their tasks go on by themselves, in new runs.`
         : `All ${checked} open workflows replay on this version.`,
     );
   }

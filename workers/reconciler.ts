@@ -5,6 +5,9 @@ import { findAgentRun, listOverdueCancels, listStartedAgents } from "../db/dispa
 import { CANCELLED, closeRun } from "../db/endings";
 import type { Fence } from "../db/fence";
 import type { Db } from "../db/pool";
+import { listQuietRuns, restartStalledRun } from "../db/stalled-runs";
+import type { Settings } from "../domain/settings";
+import { clip, plain } from "../domain/text";
 import {
   agentOfWorkflow,
   CANCEL_PATIENCE_MS,
@@ -14,11 +17,13 @@ import {
   workflowIdOf,
 } from "../domain/workflow";
 import { CALL_DEADLINE_MS, type Dispatcher, ignoreNotFound } from "../temporal/dispatcher";
+import { findCodeFault } from "../temporal/faults";
 
 export interface ReconcilerDeps {
   db: Db;
   client: Client;
   dispatcher: Dispatcher;
+  settings: Settings;
   taskQueue: string;
   log: Logger;
 }
@@ -51,7 +56,30 @@ export function createReconciler(deps: ReconcilerDeps): () => Promise<void> {
     if (passes % FULL_EVERY === 0 || (await hasTrouble())) await compareWithTemporal(deps);
     passes++;
     lastAt = startedAt;
+
+    await restartStalledRuns(deps);
   };
+}
+
+/** A run whose history this version can't replay goes on in a new one, which needs only the journal. */
+async function restartStalledRuns({ db, client, dispatcher, settings, log }: ReconcilerDeps): Promise<void> {
+  const { lease: leaseMs, reconcileEvery: quietMs } = settings.recovery;
+  for (const run of await listQuietRuns(db, { leaseMs, quietMs })) {
+    const taskId = run.agentId;
+    const fault = await findCodeFault(client, client.workflow.getHandle(workflowIdOf(run), run.temporalRunId));
+    if (!fault) continue;
+    const reason = plain(clip(fault, 500));
+    const message = `This version of Butler can't go on with the run's workflow. ${reason}`;
+    const outcome = await restartStalledRun(db, run, { leaseMs, message });
+    if (outcome === "restarted") {
+      log.warn({ taskId, reason }, "A task goes on in a new run, as its workflow's code has changed");
+      await dispatcher.startRuns(taskId);
+    } else if (outcome === "hopeless") {
+      const advice = "Give every worker the same, working version, and replay the task.";
+      const failure = { code: "internal_error", message: `New runs of the workflow fail too. ${advice} ${reason}` };
+      if (await closeRun(db, run, failure)) log.error({ taskId, reason }, "The workflow code can't run a task");
+    }
+  }
 }
 
 async function compareWithTemporal(deps: ReconcilerDeps): Promise<void> {
@@ -98,18 +126,34 @@ async function findCauseOfEnd(client: Client, agent: Fence): Promise<Failure | u
   };
 }
 
-/** A run that we did not start, or one whose row was closed without it. It may write nothing, but it could wait for ever. */
-async function endIfStray({ db, client }: ReconcilerDeps, workflowId: string, runId: string): Promise<void> {
+async function endIfStray(deps: ReconcilerDeps, workflowId: string, runId: string): Promise<void> {
+  const { client } = deps;
+  const reason = await findReasonToEnd(deps, workflowId, runId);
+  if (!reason) return;
+  await client
+    .withDeadline(Date.now() + CALL_DEADLINE_MS, () => client.workflow.getHandle(workflowId, runId).terminate(reason))
+    .catch(ignoreNotFound);
+}
+
+/** Such a workflow may write nothing, or has nothing left to write, but it could wait for ever. */
+async function findReasonToEnd(
+  { db, client }: ReconcilerDeps,
+  workflowId: string,
+  runId: string,
+): Promise<string | undefined> {
+  const findFault = (): Promise<string | undefined> =>
+    findCodeFault(client, client.workflow.getHandle(workflowId, runId));
   const agentId = agentOfWorkflow(workflowId);
-  const row = agentId && (await findAgentRun(db, agentId));
-  if (!row) return;
+  // A schedule's firing stays due in Postgres, which fires it, and the watchdog has a next pass.
+  if (!agentId) return findFault();
+  const row = await findAgentRun(db, agentId);
+  if (!row) return undefined;
   const isOwn =
     workflowIdOf({ agentId, run: row.run }) === workflowId && (row.temporalRunId ?? runId) === runId;
-  if (isOwn && (row.mayRun || (row.endedMsAgo ?? 0) < CLOSING_MS)) return;
-  const handle = client.workflow.getHandle(workflowId, runId);
-  await client
-    .withDeadline(Date.now() + CALL_DEADLINE_MS, () =>
-      handle.terminate("This is not the task's current run. To run a task again, use Butler's replay."),
-    )
-    .catch(ignoreNotFound);
+  if (!isOwn || (!row.mayRun && (row.endedMsAgo ?? 0) >= CLOSING_MS))
+    return "This is not the task's current run. To run a task again, use Butler's replay.";
+  if (row.endedMsAgo === null) return undefined;
+  // While its task runs, a finished child is left to the restart: its parent would take a termination for a failure.
+  const lead = await findAgentRun(db, taskIdOf(agentId));
+  return lead?.endedMsAgo === null ? undefined : findFault();
 }

@@ -43,7 +43,7 @@ export function declareServerCommands(program: Command): void {
     .action(async (options: Format & { once?: boolean }) => exitWith((await load()).watch(options)));
 
   declare(program, "replay-check", {
-    summary: "see that an upgrade strands no open workflow",
+    summary: "see which open workflows an upgrade would start anew",
     details: "It replays a live server's open workflows on this version's code.",
     examples: ["replay-check"],
   }).action(async (options: Format) => exitWith((await load()).replayCheck(options)));
