@@ -54,7 +54,8 @@ export function restartStalledRun(
        from tasks t where t.id = $2`,
       [leaseMs, taskId, WORKFLOW_CHANGED],
     );
-    if (task.run !== run || (task.status !== "running" && task.status !== "waiting") || isAtWork) return "left";
+    if (task.run !== run || (task.status !== "running" && task.status !== "waiting") || isAtWork)
+      return "left";
     if (idleRestarts >= MAX_IDLE_RESTARTS) return "hopeless";
     await tx.query("select restart_task($1, $2, $3)", [taskId, WORKFLOW_CHANGED, message]);
     return "restarted";

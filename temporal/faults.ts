@@ -33,7 +33,8 @@ export async function findCodeFault(client: Client, handle: WorkflowHandle): Pro
   }
 
   for (const { workflowId, runId } of pendingChildren ?? []) {
-    const fault = workflowId && (await findCodeFault(client, client.workflow.getHandle(workflowId, runId ?? "")));
+    const fault =
+      workflowId && (await findCodeFault(client, client.workflow.getHandle(workflowId, runId ?? "")));
     if (fault) return fault;
   }
   return undefined;
@@ -53,5 +54,7 @@ async function findFailedTry(
   const failed = history?.events?.find(
     (event) => event.workflowTaskCompletedEventAttributes ?? event.workflowTaskFailedEventAttributes,
   )?.workflowTaskFailedEventAttributes;
-  return CODE_FAULTS.has(failed?.cause ?? 0) ? failed?.failure?.message || "The workflow's code failed." : undefined;
+  return CODE_FAULTS.has(failed?.cause ?? 0)
+    ? failed?.failure?.message || "The workflow's code failed."
+    : undefined;
 }

@@ -66,7 +66,10 @@ async function restartStalledRuns({ db, client, dispatcher, settings, log }: Rec
   const { lease: leaseMs, reconcileEvery: quietMs } = settings.recovery;
   for (const run of await listQuietRuns(db, { leaseMs, quietMs })) {
     const taskId = run.agentId;
-    const fault = await findCodeFault(client, client.workflow.getHandle(workflowIdOf(run), run.temporalRunId));
+    const fault = await findCodeFault(
+      client,
+      client.workflow.getHandle(workflowIdOf(run), run.temporalRunId),
+    );
     if (!fault) continue;
     const reason = plain(clip(fault, 500));
     const message = `This version of Butler can't go on with the run's workflow. ${reason}`;
@@ -76,8 +79,12 @@ async function restartStalledRuns({ db, client, dispatcher, settings, log }: Rec
       await dispatcher.startRuns(taskId);
     } else if (outcome === "hopeless") {
       const advice = "Give every worker the same, working version, and replay the task.";
-      const failure = { code: "internal_error", message: `New runs of the workflow fail too. ${advice} ${reason}` };
-      if (await closeRun(db, run, failure)) log.error({ taskId, reason }, "The workflow code can't run a task");
+      const failure = {
+        code: "internal_error",
+        message: `New runs of the workflow fail too. ${advice} ${reason}`,
+      };
+      if (await closeRun(db, run, failure))
+        log.error({ taskId, reason }, "The workflow code can't run a task");
     }
   }
 }
@@ -131,7 +138,9 @@ async function endIfStray(deps: ReconcilerDeps, workflowId: string, runId: strin
   const reason = await findReasonToEnd(deps, workflowId, runId);
   if (!reason) return;
   await client
-    .withDeadline(Date.now() + CALL_DEADLINE_MS, () => client.workflow.getHandle(workflowId, runId).terminate(reason))
+    .withDeadline(Date.now() + CALL_DEADLINE_MS, () =>
+      client.workflow.getHandle(workflowId, runId).terminate(reason),
+    )
     .catch(ignoreNotFound);
 }
 

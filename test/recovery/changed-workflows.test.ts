@@ -30,7 +30,10 @@ const CHANGES = {
     const activityPrefix = `v${++version}_`;
     return {
       activityPrefix,
-      edit: [/(scheduleActivity: \{[^}]*?)activityType,/, `$1activityType: "${activityPrefix}" + activityType,`],
+      edit: [
+        /(scheduleActivity: \{[^}]*?)activityType,/,
+        `$1activityType: "${activityPrefix}" + activityType,`,
+      ],
     };
   },
   "removed workflow types": (): Change => withoutTypes(`activator.info.startTime < ${Date.now()}`),
@@ -92,7 +95,9 @@ test.each(Object.keys(CHANGES))(
       butler.post("/councils", { topic: "Leave", seats, autoApprove: true }),
     ]);
     const heldCalls = () => butler.model.calls.filter(({ open }) => open);
-    const isHeld = (made: Call) => made.agent === "research" || (isSpeech(made) && briefOf(made).form === "position");
+    const isHeld = (made: Call) =>
+      made.agent === "research" ||
+      (isSpeech(made) && briefOf(made).form === "position" && briefOf(made).you.opposition);
     await until(() => heldCalls().filter(isHeld).length === 2);
 
     // With no worker, the firing is left as the old version began it.
@@ -106,9 +111,15 @@ test.each(Object.keys(CHANGES))(
 
     isUpgraded = true;
     await upgradeTo(CHANGES[change]());
-    expect(await ended(delegating.id)).toMatchObject({ ...ONE_RESTART, output: expect.stringMatching(/Found[^]*Done/) });
+    expect(await ended(delegating.id)).toMatchObject({
+      ...ONE_RESTART,
+      output: expect.stringMatching(/Found[^]*Done/),
+    });
     expect(await ended(council.id)).toMatchObject(ONE_RESTART);
-    expect(await butler.get(`/tasks/${asking.id}`)).toMatchObject({ pending: asking.pending, runs: [{ run: 1 }] });
+    expect(await butler.get(`/tasks/${asking.id}`)).toMatchObject({
+      pending: asking.pending,
+      runs: [{ run: 1 }],
+    });
     await answer(asking, { text: "Kyoto" });
     expect(await ended(asking.id)).toMatchObject({ ...ONE_RESTART, output: "Kyoto" });
     const fired = await until(async () => (await butler.get(`/schedules/${schedule.id}`)).lastTaskId);

@@ -1,6 +1,6 @@
 /**
- * test/histories holds workflows as released versions ran them. If one stops replaying, the change would strand
- * running tasks: guard it with Temporal's `patched()`. To add histories for new paths, run this file with RECORD=name.
+ * test/histories holds workflows as released versions ran them. If one stops replaying, an upgrade moves such tasks to
+ * new runs: add its file to OUTDATED. To add histories for new paths, run this file with RECORD=name.
  */
 import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
@@ -20,6 +20,8 @@ import { stuckTask } from "../watchdog/support";
 const butler = useButler({ toml: { limits: { maxRounds: 200, maxAgents: 200 } } });
 
 const FOLDER = path.join(__dirname, "..", "histories");
+/** The files that today's workflows are known not to replay. */
+const OUTDATED: string[] = [];
 const options = { workflowBundle: { codePath: WORKFLOW_BUNDLE } };
 const tooLong = { status: 400, error: { code: "context_length_exceeded", message: "Too long" } };
 
@@ -149,17 +151,17 @@ async function findStranded(histories) {
   },
 );
 
-const committed = () =>
-  readdirSync(FOLDER).flatMap((file) => JSON.parse(readFileSync(path.join(FOLDER, file), "utf8")));
-
-test("every committed history replays on today's workflows", async () => {
-  const histories = committed();
-  const types = histories.map(
+test("every workflow has a committed history, and all but the outdated ones replay", async () => {
+  const historiesIn = (file: string) => JSON.parse(readFileSync(path.join(FOLDER, file), "utf8"));
+  const current = readdirSync(FOLDER)
+    .filter((file) => !OUTDATED.includes(file))
+    .flatMap(historiesIn);
+  const types = current.map(
     ({ history }) => history.events[0].workflowExecutionStartedEventAttributes.workflowType.name,
   );
 
+  expect(await findStranded(current)).toEqual([]);
   expect(new Set(types)).toEqual(new Set(Object.keys(require("../../workflows"))));
-  expect(await findStranded(histories)).toEqual([]);
 });
 
 test("replay-check passes on open workflows of this version, and names one that another version wrote", async () => {

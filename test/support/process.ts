@@ -14,7 +14,7 @@ export const ROOT = path.join(__dirname, "..", "..");
 type Env = Record<string, string | undefined>;
 
 /** A working directory with its own butler.toml and home. `close` ends whatever was launched from it. */
-export function createPlace(toml: object = {}, baseEnv: Env = {}) {
+export function createPlace(toml: object = {}, baseEnv: Env = {}, root = ROOT) {
   const cwd = mkdtempSync(path.join(tmpdir(), "butler-place-"));
   writeFileSync(path.join(cwd, "butler.toml"), stringify(toml));
   const home = path.join(cwd, ".butler");
@@ -23,7 +23,7 @@ export function createPlace(toml: object = {}, baseEnv: Env = {}) {
   function launch(script: string, args: string[], env: Env) {
     // Nothing of the developer's own environment, such as a real key, may reach a test.
     const { PATH, HOME, XDG_CACHE_HOME } = process.env;
-    const child = spawn(process.execPath, [path.join(ROOT, script), ...args], {
+    const child = spawn(process.execPath, [path.join(root, script), ...args], {
       cwd,
       env: { PATH, HOME, XDG_CACHE_HOME, BUTLER_PORT: "0", ...baseEnv, ...env },
     });
