@@ -26,11 +26,12 @@ interface Walk {
   root: JsonObject;
   /** The schemas that are being converted, from the root down. */
   path: JsonObject[];
-  left: { parts: number };
+  left: { parts: number; chars: number };
 }
 
 /** References are written out in place, so a small schema can stand for a huge one. */
 const MAX_PARTS = 5000;
+const MAX_CHARS = 1_000_000;
 const MAX_DEPTH = 64;
 /** A larger bound is a safety limit that a model has no need to hear of. */
 const MAX_TOLD_BOUND = 1000;
@@ -46,10 +47,12 @@ class TooLarge extends Error {}
 export function toPortableSchema(schema: JsonObject): PortableSchema {
   let shape: Shape;
   try {
-    shape = toShape(schema, { root: schema, path: [], left: { parts: MAX_PARTS } });
+    shape = toShape(schema, { root: schema, path: [], left: { parts: MAX_PARTS, chars: MAX_CHARS } });
   } catch (error) {
     if (!(error instanceof TooLarge)) throw error;
-    return { problem: `Its schema has more than ${MAX_PARTS} parts or ${MAX_DEPTH} levels.` };
+    return {
+      problem: `Its schema has more than ${MAX_PARTS} parts, ${MAX_CHARS} characters or ${MAX_DEPTH} levels.`,
+    };
   }
   const objects = (shape.anyOf ?? [shape]).filter(({ type = "object" }) => type === "object");
   if (objects.length === 0) return { problem: "Its schema does not describe an object of arguments." };
@@ -60,6 +63,9 @@ export function toPortableSchema(schema: JsonObject): PortableSchema {
 function toShape(schema: Json | undefined, outer: Walk): Shape {
   if (--outer.left.parts < 0 || outer.path.length > MAX_DEPTH) throw new TooLarge();
   if (!isObject(schema)) return {};
+  const texts = [schema.description, choicesOf(schema), schema.required, schema.default];
+  outer.left.chars -= JSON.stringify(texts).length;
+  if (outer.left.chars < 0) throw new TooLarge();
   // A schema that holds itself is written out once.
   if (outer.path.includes(schema)) return either(typesOf(schema).map((type) => ({ type })));
   const walk = { ...outer, path: [...outer.path, schema] };

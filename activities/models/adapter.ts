@@ -1,5 +1,4 @@
 /** What the three provider adapters share: one attempt, from a neutral request to a neutral reply. */
-import { findExtraBodyProblem } from "../../domain/extra-body";
 import {
   type CallOptions,
   type ModelAdapter,
@@ -11,6 +10,7 @@ import {
 } from "../../domain/model";
 import { toPortableSchema } from "../../domain/portable-schema";
 import { type AnswerFormat, toAnswerFormat } from "./answer-format";
+import { checkExtraBody } from "./extra-body";
 import { type CapLimits, fitCap, lowerCap } from "./output-cap";
 import { type Fault, ProviderFailure, parseFault } from "./provider-faults";
 import { toModelError } from "./provider-errors";
@@ -39,7 +39,7 @@ export interface Call<Name extends string> {
 export interface Protocol<Name extends string, Event> {
   switches: Record<Name, Switch>;
   send: (call: Call<Name>, connection: Connection) => Promise<Response>;
-  createReader: (draft: Draft) => StreamReader<Event>;
+  createReader: (draft: Draft, request: ModelRequest) => StreamReader<Event>;
 }
 
 /** What a server has shown about one of its models. */
@@ -126,11 +126,6 @@ export function createAdapter<Name extends string, Event>(
   return Object.assign(adapter, { canSearch });
 }
 
-function checkExtraBody({ settings }: ModelRequest): void {
-  const words = findExtraBodyProblem(settings?.extraBody ?? {});
-  if (words) throw new ProviderFailure({ words, verdict: "invalid_request", didNoWork: true });
-}
-
 /** A tool whose schema can't be sent is still offered: its arguments are checked when it is called. */
 function toPortableTool(tool: ToolSpec): ToolSpec {
   const portable = toPortableSchema(tool.parameters);
@@ -144,7 +139,7 @@ async function streamReply<Name extends string, Event>(
   draft: Draft,
   options: CallOptions,
 ): Promise<ModelReply> {
-  const reader = protocol.createReader(draft);
+  const reader = protocol.createReader(draft, call.request);
   try {
     for await (const data of readEvents((connection) => protocol.send(call, connection), options)) {
       if (data === "[DONE]") {

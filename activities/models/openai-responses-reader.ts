@@ -6,7 +6,10 @@ import { listSources } from "./web-search";
 
 type Item = Responses.ResponseOutputItem;
 
-export function createResponsesReader(draft: Draft): StreamReader<Responses.ResponseStreamEvent> {
+export function createResponsesReader(
+  draft: Draft,
+  cap: number,
+): StreamReader<Responses.ResponseStreamEvent> {
   const streamed = new Map<number, Item>();
   let items: Item[] = [];
   let stop: Stop = "end";
@@ -53,7 +56,8 @@ export function createResponsesReader(draft: Draft): StreamReader<Responses.Resp
       case "response.completed":
       case "response.incomplete": {
         const isCut = event.type === "response.incomplete" || event.response.status === "incomplete";
-        if (isCut)
+        // llama.cpp calls a reply completed even when the cap ended it.
+        if (isCut || draft.usage?.outputTokens === cap)
           stop = event.response.incomplete_details?.reason === "content_filter" ? "refused" : "truncated";
         draft.providerStop = isCut ? "incomplete" : "completed";
         close(event.response);

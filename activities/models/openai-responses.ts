@@ -1,11 +1,11 @@
 /** OpenAI's Responses API, with nothing stored at the provider. */
 import type { Responses } from "openai/resources/responses/responses";
 import type { ReasoningEffort } from "openai/resources/shared";
-import { withExtraBody } from "../../domain/extra-body";
-import type { ModelAdapter, ProviderEndpoint } from "../../domain/model";
+import type { ModelAdapter, ModelRequest, ProviderEndpoint } from "../../domain/model";
 import { type Call, createAdapter, type Switch } from "./adapter";
 import { isJsonObject } from "./arguments";
 import { createResponsesReader } from "./openai-responses-reader";
+import { withExtraBody } from "./extra-body";
 import { openOpenAi } from "./sdk-clients";
 import {
   type AnsweredCall,
@@ -19,6 +19,7 @@ import { MAX_SEARCHES, SEARCH_SWITCH } from "./web-search";
 
 /** The API refuses a lower cap. */
 const MIN_OUTPUT_TOKENS = 16;
+const capOf = (request: ModelRequest): number => Math.max(request.maxOutputTokens, MIN_OUTPUT_TOKENS);
 
 const SWITCHES = {
   strictTurns: STRICT_TURNS_SWITCH,
@@ -32,11 +33,11 @@ export function createResponsesAdapter(endpoint: ProviderEndpoint): ModelAdapter
     switches: SWITCHES,
     send: (call, connection) =>
       openOpenAi(endpoint, connection)
-        .responses.create(withExtraBody(toBody(call), call.request.settings?.extraBody), {
+        .responses.create(withExtraBody(toBody(call), call.request), {
           signal: connection.signal,
         })
         .asResponse(),
-    createReader: createResponsesReader,
+    createReader: (draft, request) => createResponsesReader(draft, capOf(request)),
   });
 }
 
@@ -58,7 +59,7 @@ function toBody(call: Call<keyof typeof SWITCHES>): Body {
   if (maySearch) tools.push({ type: "web_search" });
   return {
     model: request.model,
-    max_output_tokens: Math.max(request.maxOutputTokens, MIN_OUTPUT_TOKENS),
+    max_output_tokens: capOf(request),
     max_tool_calls: maySearch ? MAX_SEARCHES : undefined,
     temperature,
     top_p: topP,

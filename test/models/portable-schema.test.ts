@@ -71,6 +71,8 @@ test("a schema that is no object, or that unfolds without end, is a problem", ()
       return [at, object({ left: next, right: next })];
     }),
   );
+  const wordy = { ...$defs, 4: { ...string, description: "x".repeat(100_000) } };
+  expect(toPortableSchema({ $ref: "#/$defs/0", $defs: wordy }).problem).toMatch(/characters/);
   expect(toPortableSchema(string).problem).toMatch(/not describe an object/);
   expect(toPortableSchema({ $ref: "#/$defs/0", $defs }).problem).toMatch(/more than 5000 parts/);
 });

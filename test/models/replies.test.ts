@@ -134,6 +134,13 @@ describe("openai-responses", () => {
     expect(body.input.slice(1, -1)).toEqual([{ type: "message", role: "assistant", content: "Looking." }]);
   });
 
+  test.each([
+    [999, "end"],
+    [1000, "truncated"],
+  ])("a completed reply of %d tokens, under a cap of 1000, means %s", async (output_tokens, stop) => {
+    expect((await trip([messageItem("It was")], { usage: { output_tokens } })).reply.stop).toBe(stop);
+  });
+
   test("a refusal and a content filter both mean refused", async () => {
     const refused = await trip([{ ...message, content: [{ type: "refusal", refusal: "No." }] }]);
     const filtered = await trip([], {
