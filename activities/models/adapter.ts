@@ -1,4 +1,5 @@
 /** What the three provider adapters share: one attempt, from a neutral request to a neutral reply. */
+import { findExtraBodyProblem } from "../../domain/extra-body";
 import {
   type CallOptions,
   type ModelAdapter,
@@ -10,7 +11,6 @@ import {
 } from "../../domain/model";
 import { toPortableSchema } from "../../domain/portable-schema";
 import { type AnswerFormat, toAnswerFormat } from "./answer-format";
-import { checkExtraBody } from "./extra-body";
 import { type CapLimits, fitCap, lowerCap } from "./output-cap";
 import { type Fault, ProviderFailure, parseFault } from "./provider-faults";
 import { toModelError } from "./provider-errors";
@@ -124,6 +124,11 @@ export function createAdapter<Name extends string, Event>(
     }
   };
   return Object.assign(adapter, { canSearch });
+}
+
+function checkExtraBody({ settings }: ModelRequest): void {
+  const words = findExtraBodyProblem(settings?.extraBody ?? {});
+  if (words) throw new ProviderFailure({ words, verdict: "invalid_request", didNoWork: true });
 }
 
 /** A tool whose schema can't be sent is still offered: its arguments are checked when it is called. */

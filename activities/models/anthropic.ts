@@ -1,9 +1,9 @@
 /** Anthropic's Messages API. */
 import type Anthropic from "@anthropic-ai/sdk";
+import { withExtraBody } from "../../domain/extra-body";
 import type { JsonObject, ModelAdapter, ProviderEndpoint, ToolSpec } from "../../domain/model";
 import { type Call, createAdapter, type Switch } from "./adapter";
 import { createAnthropicReader } from "./anthropic-reader";
-import { withExtraBody } from "./extra-body";
 import { openAnthropic } from "./sdk-clients";
 import { type AnsweredCall, type AssistantTurn, STRICT_TURNS_SWITCH, toTurns, type Turn } from "./transcript";
 import { MAX_SEARCHES, SEARCH_SWITCH } from "./web-search";
@@ -27,7 +27,7 @@ export function createAnthropicAdapter(endpoint: ProviderEndpoint): ModelAdapter
     switches: SWITCHES,
     send: (call, connection) =>
       openAnthropic(endpoint, connection)
-        .messages.create(withExtraBody(toBody(call), call.request), {
+        .messages.create(withExtraBody(toBody(call), call.request.settings?.extraBody), {
           signal: connection.signal,
         })
         .asResponse(),

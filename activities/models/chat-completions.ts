@@ -1,10 +1,10 @@
 /** Chat Completions, as OpenAI and the many servers that imitate it speak it. */
 import type OpenAI from "openai";
+import { withExtraBody } from "../../domain/extra-body";
 import { type ModelAdapter, ModelError, type ModelRequest, type ProviderEndpoint } from "../../domain/model";
 import { type Call, createAdapter, type Switch } from "./adapter";
 import { type ChatExtras, createChatReader } from "./chat-completions-reader";
 import { createResponsesAdapter } from "./openai-responses";
-import { withExtraBody } from "./extra-body";
 import { openOpenAi } from "./sdk-clients";
 import { type AssistantTurn, flaggedResult, STRICT_TURNS_SWITCH, toTurns, type Turn } from "./transcript";
 
@@ -45,7 +45,7 @@ export function createChatAdapter(endpoint: ProviderEndpoint): ModelAdapter {
     switches: SWITCHES,
     send: (call, connection) =>
       openOpenAi(endpoint, connection)
-        .chat.completions.create(withExtraBody(toBody(call), call.request), {
+        .chat.completions.create(withExtraBody(toBody(call), call.request.settings?.extraBody), {
           signal: connection.signal,
         })
         .asResponse(),

@@ -1,11 +1,11 @@
 /** OpenAI's Responses API, with nothing stored at the provider. */
 import type { Responses } from "openai/resources/responses/responses";
 import type { ReasoningEffort } from "openai/resources/shared";
+import { withExtraBody } from "../../domain/extra-body";
 import type { ModelAdapter, ModelRequest, ProviderEndpoint } from "../../domain/model";
 import { type Call, createAdapter, type Switch } from "./adapter";
 import { isJsonObject } from "./arguments";
 import { createResponsesReader } from "./openai-responses-reader";
-import { withExtraBody } from "./extra-body";
 import { openOpenAi } from "./sdk-clients";
 import {
   type AnsweredCall,
@@ -33,7 +33,7 @@ export function createResponsesAdapter(endpoint: ProviderEndpoint): ModelAdapter
     switches: SWITCHES,
     send: (call, connection) =>
       openOpenAi(endpoint, connection)
-        .responses.create(withExtraBody(toBody(call), call.request), {
+        .responses.create(withExtraBody(toBody(call), call.request.settings?.extraBody), {
           signal: connection.signal,
         })
         .asResponse(),

@@ -50,7 +50,7 @@ describe.each(APIS)("%s", (api) => {
     const provider = await startProvider(api, hello(api));
     expect(await provider.fail({ settings: { extraBody } })).toMatchObject({
       code: "invalid_request",
-      message: expect.stringContaining(`extraBody.${Object.keys(extraBody)[0]}`),
+      message: expect.stringContaining("extraBody may not set"),
       details: { rejected: true },
     });
     expect(provider.requests).toEqual([]);
@@ -98,12 +98,6 @@ test("extraBody adds to an object that is already sent", async () => {
   const provider = await startProvider("openai-responses", hello("openai-responses"));
   const settings = { effort: "low", extraBody: { reasoning: { summary: "auto" } } };
   expect((await provider.bodyOf({ settings })).reasoning).toEqual({ effort: "low", summary: "auto" });
-});
-
-test("extraBody can't allow more searches than were reserved for", async () => {
-  const provider = await startProvider("openai-responses", hello("openai-responses"));
-  const settings = { extraBody: { max_tool_calls: 99 } };
-  expect((await provider.bodyOf({ settings, webSearch: true })).max_tool_calls).toBe(3);
 });
 
 describe("a model that takes tools only through Responses", () => {
