@@ -1,6 +1,6 @@
 import { presetsOnCall } from "../../domain/presets";
 import { parseSettings } from "../../domain/settings";
-import { call, say, startModel } from "../support/model";
+import { ask, say, startModel } from "../support/model";
 import { useButler } from "../support/server";
 import { until } from "../support/wait";
 
@@ -67,8 +67,7 @@ describe("a server with no provider set up", () => {
       butler: [
         say("Local"),
         { status: 404, error: { type: "not_found_error", message: "model 'qwen3' not found" } },
-        call("calculate", { expression: "1+1" }),
-        () => ollama.close().then(() => say("Lost")),
+        ask("Where?"),
       ],
     });
     await restart({ BUTLER_MODEL: "ollama/qwen3", OLLAMA_HOST: new URL(ollama.url).host });
@@ -77,9 +76,14 @@ describe("a server with no provider set up", () => {
     expect((await butler.run("Go")).error?.message).toContain("`ollama pull qwen3`");
 
     // A server that goes away in mid-task is waited for.
-    const { id } = await butler.post("/tasks", { input: "Go" });
-    await until(async () => (await butler.get(`/tasks/${id}`)).usage.modelCalls >= 4);
-    expect((await butler.get(`/tasks/${id}`)).status).toBe("running");
+    const { id, sessionId } = await butler.run("Go");
+    await ollama.close();
+    await butler.start({ input: "Here", sessionId });
+    const task = await until(async () => {
+      const now = await butler.get(`/tasks/${id}`);
+      return (now.status === "failed" || now.usage.modelCalls >= 3) && now;
+    });
+    expect(task.status).toBe("running");
     await butler.post(`/tasks/${id}/cancel`);
 
     expect((await butler.run("Go")).error).toMatchObject({
