@@ -1,6 +1,13 @@
 /** The services that Butler knows by name, and how the environment reaches them. */
 import { z } from "zod";
-import type { ApiKind, ApiProvider } from "./providers";
+import type { ProviderEndpoint } from "./model";
+
+export const apiKind = z.enum(["anthropic", "openai", "openai-compatible", "gemini"]);
+export type ApiKind = z.infer<typeof apiKind>;
+
+export interface ApiProvider extends ProviderEndpoint {
+  kind: ApiKind;
+}
 
 export interface PresetDefinition {
   kind: ApiKind;

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { Tier } from "./assistants";
-import type { ProviderEndpoint } from "./model";
-import { isPreset, PRESET_NAMES, PRESETS } from "./presets";
+import { type ApiKind, apiKind, type ApiProvider, isPreset, PRESET_NAMES, PRESETS } from "./presets";
 import { httpUrl } from "./validation";
 
 export const providerName = z
@@ -9,12 +8,7 @@ export const providerName = z
   .regex(/^[a-z\d][\w-]{0,39}$/i, "must be up to 40 letters, digits, _ and -")
   .refine((name) => name !== "demo", "is the built-in demo model's");
 
-const apiKind = z.enum(["anthropic", "openai", "openai-compatible", "gemini"]);
-export type ApiKind = z.infer<typeof apiKind>;
-
-export interface ApiProvider extends ProviderEndpoint {
-  kind: ApiKind;
-}
+export type { ApiKind, ApiProvider };
 
 const DEFAULT_MODELS: Partial<Record<string, Record<Tier, string>>> = {
   anthropic: { strong: "claude-opus-5-5", cheap: "claude-haiku-5-5" },
