@@ -3,7 +3,6 @@
  * never changes, because caches and signed thinking both need an identical prefix.
  */
 import type { Json, JsonObject, Message } from "../../domain/model";
-import type { Switch } from "./adapter";
 import { makeCallId } from "./tool-calls";
 
 export type Api = "anthropic" | "responses" | "chat";
@@ -48,8 +47,8 @@ const STRICT_ID = /^[a-zA-Z0-9]{9}$/;
 const EMPTY = "(empty)";
 
 /** Mistral's API and templates take only nine-character ids, and no user message straight after a tool's. */
-export const STRICT_TURNS_SWITCH: Switch = {
-  isOn: (model) => /^(mi|magi|mini|code|dev)stral-/.test(model),
+export const STRICT_TURNS_SWITCH = {
+  isOn: (model: string): boolean => /^(mi|magi|mini|code|dev)stral-/.test(model),
   flipOn: /tool call ids? (was|should)|after role 'tool'|roles must alternate/i,
 };
 
