@@ -10,6 +10,7 @@ import type { ToolCall } from "../domain/model";
 import { escalation, roundsEscalation } from "../domain/refusals";
 import { assistantKeys, getDefinition } from "../domain/roster";
 import { plain, preview } from "../domain/text";
+import { searchTools, unwrapCall } from "../domain/tool-search";
 import { type Action, childId, type ChildStart } from "../domain/workflow";
 import type { Deps } from "./deps";
 
@@ -25,15 +26,18 @@ type Assignment = Extract<CheckedCall, { instruction: string }>;
 const ok = (text: string): ToolResult => ({ text, isError: false });
 const failed = (text: string): ToolResult => ({ text, isError: true });
 
+/** A turn's calls as they are to be journalled, so that all that reads a step sees the real tool. */
+export function resolveCalls(agent: ReadyAgent, calls: ToolCall[]): ToolCall[] {
+  return getDefinition(agent.roster, agent.assistant).searchable ? calls.map(unwrapCall) : calls;
+}
+
 export async function dispatchCalls(
   deps: Deps,
   { agent, turn, calls, onlyRoundsWith }: Dispatch,
 ): Promise<Action[]> {
   const { db } = deps;
-  const choices = {
-    tools: getDefinition(agent.roster, agent.assistant).tools,
-    assistants: assistantKeys(agent.roster),
-  };
+  const { tools, searchable } = getDefinition(agent.roster, agent.assistant);
+  const choices = { tools, searchable, assistants: assistantKeys(agent.roster) };
   const open = new Set(await listOpenSteps(db, agent.id));
   let unfinished: string[] | undefined;
   const actions: Action[] = [];
@@ -54,6 +58,9 @@ export async function dispatchCalls(
     switch (call.tool) {
       case "invalid":
         await recordResult(db, key, failed(call.problem));
+        break;
+      case "search":
+        await recordResult(db, key, ok(searchTools(searchable ?? [], call.query)));
         break;
       case "send_message":
         await recordResult(db, key, await send(deps, agent, key, call));

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { JsonObject, ToolCall, ToolSpec } from "./model";
 import { preview } from "./text";
+import { CALL_TOOL, SEARCH_TOOLS } from "./tool-search";
 import { describeFields, fieldErrors } from "./validation";
 
 const text = z.string().refine((value) => value.trim() !== "", "must not be empty");
@@ -40,7 +41,10 @@ export type ControlCall = {
 }[ControlTool];
 
 export type CheckedCall =
-  ControlCall | { tool: "other"; name: string } | { tool: "invalid"; problem: string };
+  | ControlCall
+  | { tool: "search"; query: string }
+  | { tool: "other"; name: string }
+  | { tool: "invalid"; problem: string };
 
 const PARAMETERS = new Map(Object.entries(TOOLS).map(([name, { input }]) => [name, toParameters(input)]));
 
@@ -73,10 +77,20 @@ export function toBriefParameters(input: z.ZodType): JsonObject {
   });
 }
 
-export function checkCall(call: ToolCall, choices: { tools: ToolSpec[]; assistants: string[] }): CheckedCall {
+const search = z.object({ query: z.string().max(1000) });
+
+interface Choices {
+  tools: ToolSpec[];
+  searchable?: ToolSpec[];
+  assistants: string[];
+}
+
+export function checkCall(call: ToolCall, choices: Choices): CheckedCall {
   const invalid = (problem: string): CheckedCall => ({ tool: "invalid", problem });
+  const refuse = (error: z.ZodError): CheckedCall =>
+    invalid(`The call did not run. ${describeFields(fieldErrors(error, call.arguments))}`);
   const names = choices.tools.map(({ name }) => name);
-  if (!names.includes(call.name)) {
+  if (!names.includes(call.name) && !choices.searchable?.some(({ name }) => name === call.name)) {
     return invalid(`There is no tool "${preview(call.name)}". Your tools are: ${names.join(", ")}.`);
   }
   if (call.arguments === null) {
@@ -85,11 +99,17 @@ export function checkCall(call: ToolCall, choices: { tools: ToolSpec[]; assistan
         "The call did not run: its arguments were cut off or are not a JSON object. Send it again, shorter if it was long.",
     );
   }
+  if (choices.searchable && call.name === SEARCH_TOOLS) {
+    const { data, error } = search.safeParse(call.arguments);
+    return error ? refuse(error) : { tool: "search", ...data };
+  }
+  // One that is well formed has been unwrapped by now.
+  if (choices.searchable && call.name === CALL_TOOL)
+    return invalid('The call did not run. Give exactly {"name": "the tool", "arguments": {its arguments}}.');
   if (!Object.hasOwn(TOOLS, call.name)) return { tool: "other", name: call.name };
   const tool = call.name as ControlTool;
   const parsed = TOOLS[tool].input.safeParse(call.arguments);
-  if (!parsed.success)
-    return invalid(`The call did not run. ${describeFields(fieldErrors(parsed.error, call.arguments))}`);
+  if (!parsed.success) return refuse(parsed.error);
   const checked = { ...parsed.data, tool } as ControlCall;
   if ("assistant" in checked && !choices.assistants.includes(checked.assistant)) {
     return invalid(

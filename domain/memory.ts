@@ -45,7 +45,10 @@ const withStarts = (terms: Set<string>): Set<string> =>
   new Set([...terms].flatMap((term) => [term, term.slice(0, 4), term.slice(0, 3)]));
 
 /** Best first. A term counts for more, the fewer facts have it. */
-export function searchMemories(memories: Memory[], query: string): Memory[] {
+export function searchMemories<Fact extends Pick<Memory, "key" | "text">>(
+  memories: Fact[],
+  query: string,
+): Fact[] {
   const wanted = [...termsOf(query)];
   if (wanted.length === 0) return memories;
   const facts = memories.map((fact) => ({

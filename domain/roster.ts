@@ -4,6 +4,7 @@ import { type ControlTool, controlToolSpec } from "./control-tools";
 import { COUNCIL_PROMPTS } from "./council/forms";
 import type { ToolSpec } from "./model";
 import { describeTeam } from "./team-list";
+import { CALL_TOOL, SEARCH_TOOLS, searchSpecs } from "./tool-search";
 import { READ_RESULT } from "./transcript";
 
 export interface AgentDefinition {
@@ -13,6 +14,8 @@ export interface AgentDefinition {
   model?: string;
   system: string;
   tools: ToolSpec[];
+  /** Further tools, which the model is not sent but finds with `search_tools`. */
+  searchable?: ToolSpec[];
   webSearch?: boolean;
 }
 
@@ -51,6 +54,8 @@ export interface OfferedTool {
   assistants?: string[];
   /** For the prompt of an agent that has it. Tools of one server have the same. */
   instructions?: string;
+  /** Always sent, however many others there are. */
+  isBuiltIn?: boolean;
 }
 
 /** An assistant's own list narrows what it is allowed, and never widens it. A final `*` matches any ending. */
@@ -63,30 +68,46 @@ function wants({ tools }: Assistant, name: string): boolean {
   );
 }
 
-export function buildRoster(assistants: Assistant[], offered: OfferedTool[], hasWebSearch: boolean): Roster {
+export function buildRoster(
+  assistants: Assistant[],
+  offered: OfferedTool[],
+  hasWebSearch: boolean,
+  searchAbove = Infinity,
+): Roster {
   const keys = assistants.map(({ name }) => name);
   function define(agent: Assistant, prompt: string, control: ControlTool[]): AgentDefinition {
     const allowed = offered.filter(
       ({ spec, assistants: only }) => (only?.includes(agent.name) ?? true) && wants(agent, spec.name),
     );
+    const added = allowed.filter(({ isBuiltIn }) => !isBuiltIn).map(({ spec }) => spec);
+    const searchable = added.length > searchAbove ? added : undefined;
     const tools = [
       ...control.filter((name) => wants(agent, name)).map((name) => controlToolSpec(name, keys)),
-      ...allowed.map(({ spec }) => spec),
+      ...allowed.filter(({ isBuiltIn }) => isBuiltIn).map(({ spec }) => spec),
+      ...(searchable ? searchSpecs(searchable) : added),
     ];
     const system = [prompt, ...new Set(allowed.flatMap(({ instructions }) => instructions || []))].join(
       "\n\n",
     );
     const webSearch =
       hasWebSearch && (agent.tools ? agent.tools.includes(WEB_SEARCH) : agent.name === "research");
-    return { key: agent.name, tier: agent.tier, model: agent.model ?? undefined, system, tools, webSearch };
+    return {
+      key: agent.name,
+      tier: agent.tier,
+      model: agent.model ?? undefined,
+      system,
+      tools,
+      searchable,
+      webSearch,
+    };
   }
   const members = assistants.map((assistant) => {
     const definition = define(assistant, assistantPrompt(assistant), TEAM_TOOLS);
-    const names = definition.tools.map(({ name }) => name);
+    const names = [...definition.tools, ...(definition.searchable ?? [])].map(({ name }) => name);
     return { ...assistant, definition, tools: definition.webSearch ? [WEB_SEARCH, ...names] : names };
   });
   const shared = offered.filter((tool) => !tool.assistants).map(({ spec }) => spec.name);
-  const team = describeTeam(members, shared, [...TEAM_TOOLS, READ_RESULT]);
+  const team = describeTeam(members, shared, [...TEAM_TOOLS, READ_RESULT, SEARCH_TOOLS, CALL_TOOL]);
   return [
     define(BUTLER, butlerPrompt(team), ["delegate_to_assistant", ...TEAM_TOOLS, "ask_user"]),
     ...members.map(({ definition }) => definition),

@@ -9,7 +9,7 @@ interface Member {
 }
 
 /** Where there are many, an MCP server's tools go by their prefix. */
-function nameBriefly(tools: string[]): string {
+export function nameBriefly(tools: string[]): string {
   const names =
     tools.length > MAX_NAMED ? [...new Set(tools.map((name) => name.replace(/__.*/, "__*")))] : tools;
   const more = names.length - MAX_NAMED;

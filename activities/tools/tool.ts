@@ -62,6 +62,7 @@ export function builtIn<Input extends z.ZodType>(definition: Definition<Input>):
   return {
     spec: { name, description, parameters: toBriefParameters(input) },
     assistants,
+    isBuiltIn: true,
     isRepeatable: true,
     async run(args, context) {
       const parsed = input.safeParse(args);
