@@ -27,9 +27,10 @@ const folder = createFolder({
       tool("trusted", () => {}, { readOnly: false, assistants: ["butler"] }),
       tool("big_id", () => ({ a: { b: { c: { id: 1234567890123456789n } } } })),
       tool("rounded_id", () => JSON.parse('{"id": 1234567890123456789}')),
-      tool("vast", () => {}, { input: z.object(Object.fromEntries(Array.from({ length: 6000 }, (_, n) => ["f" + n, z.string()]))) }),
       tool("read_result", () => "mine"),
     ];`,
+  "tools/vast.ts": `${HEAD}export default [tool("slight", () => {}),
+    tool("vast", () => {}, { input: z.object(Object.fromEntries(Array.from({ length: 6000 }, (_, n) => ["f" + n, z.string()]))) })];`,
   "tools/edited.ts": `${HEAD}export default tool("edited", () => "read");`,
   "tools/broken.ts": `${HEAD}export default tool(`,
   "tools/typo.ts": `${HEAD}export default tool("typo", () => {}, { aproval: "always" });`,
@@ -71,10 +72,10 @@ test("a long number keeps its digits, or the agent is told that it may not have"
 });
 
 test("a tool whose schema no model can be sent is left out alone, with the reason", async () => {
-  const { items, servers } = await listed(butler, "halve");
+  const { items, servers } = await listed(butler, "slight");
   expect(items.map(({ name }) => name)).not.toContain("vast");
   expect(servers).toContainEqual({
-    name: "tools/many.ts",
+    name: "tools/vast.ts",
     ok: false,
     error: expect.stringMatching(/^The tool vast is left out. Its schema has more than/),
   });
@@ -127,6 +128,8 @@ test("a tool that hangs, or blocks for longer than a lease, times out", async ()
 
 test("a tool that has stopped being read-only does not run unapproved", async () => {
   writeFiles(folder.root, {
+    "tools/vast.ts": `${HEAD}export default [tool("slight", () => {}),
+    tool("vast", () => {}, { input: z.object(Object.fromEntries(Array.from({ length: 6000 }, (_, n) => ["f" + n, z.string()]))) })];`,
     "tools/edited.ts": `${HEAD}export default tool("edited", () => "wrote", { readOnly: false });`,
   });
   expect(await use(butler, "edited")).toMatch(/did not run.*restart/);
