@@ -7,12 +7,14 @@ import { listOpenSteps, recordResult } from "../db/steps";
 import { type CheckedCall, checkCall } from "../domain/control-tools";
 import type { ToolResult } from "../domain/journal";
 import type { ToolCall } from "../domain/model";
+import { toPortableSchema } from "../domain/portable-schema";
 import { escalation, roundsEscalation } from "../domain/refusals";
 import { assistantKeys, getDefinition } from "../domain/roster";
 import { plain, preview } from "../domain/text";
 import { searchTools, unwrapCall } from "../domain/tool-search";
 import { type Action, childId, type ChildStart } from "../domain/workflow";
 import type { Deps } from "./deps";
+import { readArguments } from "./models/arguments";
 
 export interface Dispatch {
   agent: ReadyAgent;
@@ -28,7 +30,15 @@ const failed = (text: string): ToolResult => ({ text, isError: true });
 
 /** A turn's calls as they are to be journalled, so that all that reads a step sees the real tool. */
 export function resolveCalls(agent: ReadyAgent, calls: ToolCall[]): ToolCall[] {
-  return getDefinition(agent.roster, agent.assistant).searchable ? calls.map(unwrapCall) : calls;
+  const { searchable } = getDefinition(agent.roster, agent.assistant);
+  if (!searchable) return calls;
+  return calls.map(unwrapCall).map((call) => {
+    const spec = searchable.find(({ name }) => name === call.name);
+    const portable = spec && toPortableSchema(spec.parameters);
+    if (!portable || portable.problem !== undefined || call.arguments === null) return call;
+    // The adapter mends a model's slips only for the tools that it sent.
+    return { ...call, ...readArguments(JSON.stringify(call.arguments), portable.schema) };
+  });
 }
 
 export async function dispatchCalls(

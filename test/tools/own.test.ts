@@ -43,7 +43,7 @@ const butler = useButler({
     tools: { trusted: { approval: "never" }, gone: { approval: "always" } },
   },
 });
-beforeAll(() => listed(butler, "halve"));
+beforeAll(() => listed(butler, "halve", "slight"));
 afterAll(folder.remove);
 
 test("the worked example of docs/tools.md", async () => {
@@ -92,6 +92,7 @@ test("a broken file, a clash and a setting for no tool are reported, and a scrip
   expect(Object.fromEntries(servers.map(({ name, error }) => [name, error]))).toEqual({
     "tools/broken.ts": expect.stringMatching(/Unexpected token/),
     "tools/typo.ts": "aproval: unknown key",
+    "tools/vast.ts": expect.stringMatching(/vast is left out/),
     "tools/release.ts": expect.stringMatching(/no defineTool/),
     "tools/many.ts": expect.stringMatching(/read_result is left out/),
     "[tools.gone]": expect.stringMatching(/No MCP server/),
@@ -105,7 +106,7 @@ test("a broken file, a clash and a setting for no tool are reported, and a scrip
 
 test.each([
   ["halve", { n: 3 }, /^{"half":1.5}$/],
-  ["halve", { n: "3" }, /did not run\. n: /],
+  ["halve", { n: "three" }, /did not run\. n: /],
   ["trusted", {}, /no output/],
   ["throws", {}, /no luck/],
   ["throws_late", {}, /too late/],
