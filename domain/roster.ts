@@ -104,7 +104,8 @@ export function buildRoster(
   const members = assistants.map((assistant) => {
     const definition = define(assistant, assistantPrompt(assistant), TEAM_TOOLS);
     const names = [...definition.tools, ...(definition.searchable ?? [])].map(({ name }) => name);
-    return { ...assistant, definition, tools: definition.webSearch ? [WEB_SEARCH, ...names] : names };
+    // Web search goes unnamed: whether the provider has it is not known yet.
+    return { ...assistant, definition, tools: names };
   });
   const shared = offered.filter((tool) => !tool.assistants).map(({ spec }) => spec.name);
   const team = describeTeam(members, shared, [...TEAM_TOOLS, READ_RESULT, SEARCH_TOOLS, CALL_TOOL]);

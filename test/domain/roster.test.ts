@@ -32,7 +32,7 @@ test("the Butler is told which tools each assistant has", async () => {
   const [butler] = await rosterOf(team, [tool("crm__find", ["clerk"])], true);
 
   expect(butler!.system).toContain(`They have fetch_url, calculate, list_files, read_file, write_file:
-- research: Helps. Also has web_search
+- research: Helps.
 - plain: Helps.
 - clerk: Helps. Also has crm__find
 - reader: Helps. Has only read_file
