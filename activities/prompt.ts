@@ -35,7 +35,12 @@ async function chooseRoster({ db, toolbox, settings }: Deps, { assistant, userId
   const alone = findMonitor(assistant);
   return alone
     ? [alone]
-    : buildRoster(await listAssistants(db, userId), await toolbox.list(), settings.web.search);
+    : buildRoster(
+        await listAssistants(db, userId),
+        await toolbox.list(),
+        settings.web.search,
+        settings.tools.searchAbove,
+      );
 }
 
 /** A provider's test is the Butler of whoever asked for it, on the model and settings under test. */

@@ -13,7 +13,7 @@ import { listFindings, stoppedAnswer } from "../domain/stopped-answer";
 import { parseStructured } from "../domain/structured";
 import { preview } from "../domain/text";
 import type { Action, Turn } from "../domain/workflow";
-import { dispatchCalls } from "./calls";
+import { dispatchCalls, resolveCalls } from "./calls";
 import type { Deps } from "./deps";
 import { runModelStep } from "./model-step";
 import { loadAgent } from "./prompt";
@@ -32,7 +32,8 @@ export async function takeTurn(deps: Deps, key: StepKey): Promise<Turn> {
   if (isProbe(agent)) return finish(deps, agent, key, { text: "OK", truncated: false });
   if (move.kind === "answer") return finishWithAnswer(deps, agent, key, move);
 
-  const admitted = move.calls.slice(0, await admitToolCalls(deps.db, key, move.calls));
+  const calls = resolveCalls(agent, move.calls);
+  const admitted = calls.slice(0, await admitToolCalls(deps.db, key, calls));
   const actions = await dispatchCalls(deps, { agent, turn: key, calls: admitted });
   await deps.reach("after-admission", agent.id);
   return { done: false, actions, nextStep: key.step + move.calls.length + 1 };
@@ -40,11 +41,11 @@ export async function takeTurn(deps: Deps, key: StepKey): Promise<Turn> {
 
 /** Goes on with a turn's calls to one assistant, which run one after the other. */
 export async function admitNextRound(deps: Deps, key: StepKey, assistant: string): Promise<Action[]> {
-  const entry = await getTurn(deps, key);
-  const calls = entry.kind === "model" ? entry.output.toolCalls : [];
+  const [agent, entry] = await Promise.all([loadAgent(deps, key), getTurn(deps, key)]);
+  const calls = resolveCalls(agent, entry.kind === "model" ? entry.output.toolCalls : []);
   const admitted = calls.slice(0, await admitToolCalls(deps.db, key, calls));
   return dispatchCalls(deps, {
-    agent: await loadAgent(deps, key),
+    agent,
     turn: key,
     calls: admitted,
     onlyRoundsWith: assistant,

@@ -12,11 +12,16 @@ const override = z.strictObject({ approval }, "unknown key, or not a tool's tabl
 
 /** Every other key of `[tools]` is the name of a tool. */
 export const toolSettings = z
-  .object({ timeout: interval.prefault("2m"), waitAtStart: duration.prefault("10s") })
+  .object({
+    timeout: interval.prefault("2m"),
+    waitAtStart: duration.prefault("10s"),
+    searchAbove: z.int().min(0).default(80),
+  })
   .catchall(override)
-  .transform(({ timeout, waitAtStart, ...byName }) => ({
+  .transform(({ timeout, waitAtStart, searchAbove, ...byName }) => ({
     timeout,
     waitAtStart,
+    searchAbove,
     approvals: new Map(Object.entries(byName).map(([name, set]) => [name, set.approval])),
   }));
 

@@ -54,6 +54,20 @@ function serveModern() {
   });
 }
 
+function serveMany() {
+  serveStdio(() => {
+    const server = new McpServer({ name: "many", version: "1" });
+    const inputSchema = z.object({ ids: z.array(z.string()) });
+    const add = (name, description, readOnlyHint) =>
+      server.registerTool(name, { description, inputSchema, annotations: { readOnlyHint } }, ({ ids }) =>
+        said(`${name}: ${ids.join(" and ")}`),
+      );
+    for (let n = 1; n < 120; n++) add(`get_${n}`, `Gets records of kind ${n}.`, true);
+    add("refund", "Pays orders back.", false);
+    return server;
+  });
+}
+
 const object = { type: "object" };
 const ODD_PAGES = [
   [
@@ -110,4 +124,4 @@ function serveOdd() {
   });
 }
 
-({ modern: serveModern, odd: serveOdd })[kind]();
+({ modern: serveModern, many: serveMany, odd: serveOdd })[kind]();
