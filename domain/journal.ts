@@ -81,8 +81,12 @@ export function nextMove(reply: Reply): Move {
       notice: `[error] Your last reply is not the JSON that was asked for. ${problem} Send it again, whole.`,
     };
   if (text.trim() === "") {
-    const what = stop === "truncated" ? "reached the output limit before any text" : "was empty";
-    return { kind: "again", notice: `[error] Your last reply ${what}. Write your answer now.` };
+    // Ollama drops a call of a tool that does not exist, and sends an empty reply.
+    const notice =
+      stop === "truncated"
+        ? "[error] Your last reply reached the output limit before any text. Write your answer now."
+        : "[error] Your last reply was empty, or called a tool that does not exist. Call a tool by its exact name, or write your answer.";
+    return { kind: "again", notice };
   }
   if (stop !== "truncated") return { kind: "answer", text, truncated: false };
   return {

@@ -41,7 +41,9 @@ export async function attemptCall(
   const reported = result instanceof Error ? failure?.usage : result.usage;
   const estimate = (): TokenUsage => {
     const output =
-      result instanceof Error ? written : JSON.stringify([result.text, result.toolCalls, result.opaque]);
+      result instanceof Error
+        ? written
+        : JSON.stringify([result.text, result.toolCalls, result.opaque ?? result.reasoning]);
     const known = reported ?? {
       inputTokens: quote.inputTokens,
       outputTokens: 0,
