@@ -43,16 +43,27 @@ function toFailure(error: unknown, agentId: string, log: Logger): unknown {
   });
 }
 
-export function activity<Key extends Fence, Args extends unknown[], Result>(
-  log: Logger,
-  run: (key: Key, ...args: Args) => Promise<Result>,
+/**
+ * `ifFinished` is the result for an agent that has ended already: by an earlier try, whose result did not reach
+ * Temporal, or by the watchdog, which has told its parent.
+ */
+export function agentActivity<
+  Deps extends { log: Logger },
+  Key extends Fence,
+  Args extends unknown[],
+  Result,
+>(
+  deps: Deps,
+  run: (deps: Deps, key: Key, ...args: Args) => Promise<Result>,
+  ifFinished: NoInfer<Result>,
 ): (ref: AgentRef & Omit<Key, keyof Fence>, ...args: Args) => Promise<Result> {
   return async (ref, ...args) => {
     const temporalRunId = Context.current().info.workflowExecution?.runId ?? "";
     try {
-      return await withHeartbeat(() => run({ ...ref, temporalRunId } as Key, ...args));
+      return await withHeartbeat(() => run(deps, { ...ref, temporalRunId } as Key, ...args));
     } catch (error) {
-      throw toFailure(error, ref.agentId, log);
+      if (error instanceof ButlerError && error.code === "agent_finished") return ifFinished;
+      throw toFailure(error, ref.agentId, deps.log);
     }
   };
 }

@@ -3,7 +3,7 @@ import { admitChild, listUnfinishedChildren, type ReadyAgent } from "../db/agent
 import type { StepKey } from "../db/fence";
 import { listLiveAgents, sendMessage } from "../db/mail";
 import { listCountedRounds } from "../db/rounds";
-import { listOpenSteps, recordResult } from "../db/steps";
+import { recordResult } from "../db/steps";
 import { type CheckedCall, checkCall } from "../domain/control-tools";
 import type { ToolResult } from "../domain/journal";
 import type { ToolCall } from "../domain/model";
@@ -20,6 +20,7 @@ export interface Dispatch {
   agent: ReadyAgent;
   turn: StepKey;
   calls: ToolCall[];
+  openSteps: number[];
   onlyRoundsWith?: string;
 }
 
@@ -43,12 +44,12 @@ export function resolveCalls(agent: ReadyAgent, calls: ToolCall[]): ToolCall[] {
 
 export async function dispatchCalls(
   deps: Deps,
-  { agent, turn, calls, onlyRoundsWith }: Dispatch,
+  { agent, turn, calls, openSteps, onlyRoundsWith }: Dispatch,
 ): Promise<Action[]> {
   const { db } = deps;
   const { tools, searchable } = getDefinition(agent.roster, agent.assistant);
   const choices = { tools, searchable, assistants: assistantKeys(agent.roster) };
-  const open = new Set(await listOpenSteps(db, agent.id));
+  const open = new Set(openSteps);
   let unfinished: string[] | undefined;
   const actions: Action[] = [];
 
@@ -127,7 +128,7 @@ async function admit(
 }
 
 async function send(
-  { db, dispatcher }: Deps,
+  { db }: Deps,
   agent: ReadyAgent,
   key: StepKey,
   call: { to: string; message: string },
@@ -135,10 +136,7 @@ async function send(
   const to = call.to === "parent" ? (agent.parentId ?? "") : plain(call.to);
   const delivery = await sendMessage(db, key, to, call.message);
   if (delivery === "refused") return ok(escalation("ping_pong"));
-  if (delivery === "sent") {
-    await dispatcher.wakeAgents(agent.taskId);
-    return ok("Sent.");
-  }
+  if (delivery === "sent") return ok("Sent.");
   const children = (await listLiveAgents(db, agent.taskId))
     .filter(({ spawnedBy }) => spawnedBy === agent.id)
     .map(({ id }) => id);

@@ -1,5 +1,5 @@
 /** Reads a meeting's script against its journal, and opens a step for each thing that the script needs next. */
-import { admitChild, finishAgent, type ReadyAgent } from "../db/agents";
+import { admitChild, type ReadyAgent } from "../db/agents";
 import {
   type CouncilStep,
   markStopped,
@@ -8,12 +8,13 @@ import {
   saveSnapshot,
 } from "../db/councils";
 import { lockSessionAndTask } from "../db/endings";
-import { enter, type Fence } from "../db/fence";
+import { lockActiveAgent, type Fence } from "../db/fence";
 import { park } from "../db/mail";
 import type { Queryable } from "../db/pool";
 import { listProviders } from "../db/providers";
-import { pursueRequest } from "../db/requests";
+import { openOrReadRequest } from "../db/requests";
 import { recordResult } from "../db/steps";
+import { makeMove } from "../db/turns";
 import { conduct, type Reading } from "../domain/council/conduct";
 import type { Given, Minutes, Need, Try } from "../domain/council/floor";
 import type { Charter } from "../domain/council/schema";
@@ -23,7 +24,7 @@ import { getChoice, splitModel } from "../domain/routing";
 import { preview } from "../domain/text";
 import { childId, type ChildStart, type CouncilState } from "../domain/workflow";
 import type { Deps } from "./deps";
-import { loadAgent } from "./prompt";
+import { loadAgent } from "./roster";
 
 type Speaking = Omit<Extract<Need, { kind: "speech" }>, "kind" | "brief"> & { summary: string };
 
@@ -131,7 +132,7 @@ class Clerk {
   private async askUser(need: Exclude<Need, { kind: "speech" }>, step: number): Promise<boolean> {
     const key = { ...this.fence, step };
     await openCouncilStep(this.tx, key, { id: need.topic, name: "ask", arguments: { prompt: need.prompt } });
-    const { status, answer, leftMs } = await pursueRequest(this.tx, key, {
+    const { status, answer, leftMs } = await openOrReadRequest(this.tx, key, {
       ...need,
       withinMs: this.deps.settings.tasks.answerWithin,
     });
@@ -147,7 +148,7 @@ export async function advanceCouncil(deps: Deps, fence: Fence): Promise<CouncilS
   const { state, next } = await deps.db.transaction(
     async (tx): Promise<{ state: CouncilState; next: Reading["next"] }> => {
       await lockSessionAndTask(tx, agent.taskId);
-      await enter(tx, fence);
+      await lockActiveAgent(tx, fence);
       const clerk = new Clerk(deps, tx, fence);
       const reading = await clerk.read(agent.context as Charter, models);
       const children = clerk.steps.flatMap((step): ChildStart[] =>
@@ -164,14 +165,18 @@ export async function advanceCouncil(deps: Deps, fence: Fence): Promise<CouncilS
       const isOver = reading.next.kind === "end" && children.length === 0;
       if (isOver || reading.next.kind !== "end") await saveSnapshot(tx, agent.taskId, reading);
       if (!isOver || reading.next.kind !== "end") {
-        await park(tx, fence, children.length > 0 ? "children" : "person");
+        await park(tx, fence, children.length > 0 ? "seats" : "person");
         return {
           next: reading.next,
           state: { done: false, phase: reading.view.phase, children, timeoutMs: clerk.timeoutMs },
         };
       }
       if (reading.next.stoppedBy) await markStopped(tx, agent.taskId, reading.next.stoppedBy);
-      await finishAgent(tx, { ...fence, step: clerk.steps.length }, reading.next.output);
+      await makeMove(
+        tx,
+        { ...fence, step: clerk.steps.length },
+        { kind: "answer", text: reading.next.output, truncated: false },
+      );
       return { next: reading.next, state: { done: true, answer: preview(reading.next.output, 200) } };
     },
   );
@@ -180,6 +185,5 @@ export async function advanceCouncil(deps: Deps, fence: Fence): Promise<CouncilS
       next.failure.code,
       `Nobody could speak, so the meeting can't go on. ${next.failure.message}`,
     );
-  if (state.done) await deps.dispatcher.startRuns(agent.taskId);
   return state;
 }

@@ -1,4 +1,4 @@
-import type { LayerDeps } from "../watchdog/monitor";
+import type { Roster } from "../domain/roster";
 import type { Leases } from "./leases";
 import type { Providers } from "./models/providers";
 import type { ToolDeps } from "./tools/tool";
@@ -10,16 +10,16 @@ export type FaultPoint =
   | "after-model-call"
   | "after-tool-call"
   | "after-admission"
-  | "before-report"
   | "after-report"
-  | "before-final-write"
   | "after-final-write";
 
 export interface Deps extends ToolDeps {
   providers: Providers;
   toolbox: Toolbox;
   leases: Leases;
-  /** What the watchdog's layers need. */
-  watchdog: LayerDeps;
+  /** The watchdog's own agents. */
+  monitors: Roster;
+  /** One pass of a layer of the watchdog. */
+  runLayer(layer: "l2" | "l3"): Promise<string>;
   reach: (point: FaultPoint, agentId: string) => Promise<void> | void;
 }

@@ -5,7 +5,7 @@ import type { ToolDeps } from "./tools/tool";
 
 /** Returns the id of the task, if this call opened it. */
 export async function fireSchedule(
-  { db, settings, dispatcher, log }: Pick<ToolDeps, "db" | "settings" | "dispatcher" | "log">,
+  { db, settings, log }: ToolDeps,
   firing: Firing,
 ): Promise<string | undefined> {
   const taskId = await fire(db, settings, firing).catch((error: unknown) => {
@@ -13,9 +13,6 @@ export async function fireSchedule(
     log.warn(firing, "A schedule waits, as its user has too many unfinished tasks");
     return undefined;
   });
-  if (taskId) {
-    log.info({ ...firing, taskId }, "A schedule fired");
-    await dispatcher.startRuns(taskId);
-  }
+  if (taskId) log.info({ ...firing, taskId }, "A schedule fired");
   return taskId;
 }

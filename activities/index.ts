@@ -1,7 +1,6 @@
 import { failChild } from "../db/agents";
 import { closeOwnRun } from "../db/endings";
 import type { Fence, StepKey } from "../db/fence";
-import { ButlerError } from "../domain/errors";
 import type { Firing } from "../domain/firing";
 import {
   type Action,
@@ -14,12 +13,12 @@ import {
   type Turn,
   type WaitState,
 } from "../domain/workflow";
-import { activity, withHeartbeat } from "./boundary";
+import { agentActivity, withHeartbeat } from "./boundary";
 import { advanceCouncil } from "./council";
 import type { Deps } from "./deps";
 import { fireSchedule } from "./firing";
 import { runTool } from "./tools/run-tool";
-import { admitNextRound, takeTurn } from "./turn";
+import { takeTurn } from "./turn";
 import { askUser, checkMail } from "./waits";
 import { runWatchdog } from "./watchdog";
 
@@ -51,35 +50,32 @@ async function reportFailedChild(
   });
 }
 
-async function closeTask({ db, dispatcher, log }: Deps, butler: Fence, failure: Failure): Promise<void> {
-  const taskId = taskIdOf(butler.agentId);
-  await closeOwnRun(db, butler, failure);
-  log.warn({ taskId, code: failure.code, error: failure.message }, "A task's run ended without an answer");
-  await dispatcher.startRuns(taskId);
+async function closeTask({ db, log }: Deps, lead: Fence, failure: Failure): Promise<void> {
+  await closeOwnRun(db, lead, failure);
+  log.warn(
+    { taskId: taskIdOf(lead.agentId), code: failure.code, error: failure.message },
+    "A task's run ended without an answer",
+  );
 }
 
-/** An earlier try may have got as far as the end, with a result that did not reach Temporal. */
-function unlessFinished<Result>(work: Promise<Result>): Promise<Result | { done: true }> {
-  return work.catch((error: unknown) => {
-    if (error instanceof ButlerError && error.code === "agent_finished") return { done: true };
-    throw error;
-  });
+async function admitNextRound(deps: Deps, key: StepKey, assistant: string): Promise<Action[]> {
+  const turn = await takeTurn(deps, key, assistant);
+  return turn.done ? [] : turn.actions;
 }
+
+const DONE = { done: true } as const;
 
 export function createActivities(deps: Deps): Activities {
-  const { log } = deps;
   return {
-    takeTurn: activity(log, (key: StepKey) => unlessFinished(takeTurn(deps, key))),
-    admitNextRound: activity(log, (key: StepKey, assistant: string) => admitNextRound(deps, key, assistant)),
-    checkMail: activity(log, (key: StepKey) => checkMail(deps, key)),
-    runTool: activity(log, (key: StepKey) => runTool(deps, key)),
-    advanceCouncil: activity(log, (council: Fence) => unlessFinished(advanceCouncil(deps, council))),
+    takeTurn: agentActivity(deps, takeTurn, DONE),
+    admitNextRound: agentActivity(deps, admitNextRound, []),
+    checkMail: agentActivity(deps, checkMail, DONE),
+    askUser: agentActivity(deps, askUser, DONE),
+    runTool: agentActivity(deps, runTool, DONE),
+    advanceCouncil: agentActivity(deps, advanceCouncil, DONE),
+    reportFailedChild: agentActivity(deps, reportFailedChild, undefined),
+    closeTask: agentActivity(deps, closeTask, undefined),
     runWatchdog: (layer) => runWatchdog(deps, layer),
     fireSchedule: (firing) => withHeartbeat(() => fireSchedule(deps, firing)),
-    askUser: activity(log, (key: StepKey) => askUser(deps, key)),
-    reportFailedChild: activity(log, (parent: Fence, child: AgentStart, failure: Failure) =>
-      reportFailedChild(deps, parent, child, failure),
-    ),
-    closeTask: activity(log, (butler: Fence, failure: Failure) => closeTask(deps, butler, failure)),
   };
 }

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { Context } from "@temporalio/activity";
+import { getAgent } from "../db/agents";
 import type { StepKey } from "../db/fence";
 import type { Db } from "../db/pool";
-import { type Claim, claimStep, type LeaseVerdict, releaseStep, renewLeases } from "../db/steps";
+import { type Claim, type Claimed, type LeaseVerdict, releaseStep, renewLeases } from "../db/steps";
 import { ButlerError } from "../domain/errors";
 import { pollDelayMs, tryAgain } from "./boundary";
 
@@ -14,6 +15,7 @@ export interface Held extends Claim {
 export interface LeaseDeps {
   db: Db;
   leaseMs: number;
+  maxCrashes: number;
   shutdown: AbortSignal;
 }
 
@@ -36,24 +38,37 @@ export class Leases {
     this.timer = setInterval(() => void this.renew(), Math.min(1000, deps.leaseMs / 4));
   }
 
-  /** Runs `work`, which journals the step, unless it is already done. */
-  async runOnce<Result>(key: StepKey, work: (held: Held) => Promise<Result>): Promise<Result | undefined> {
-    const { db, leaseMs } = this.deps;
+  /** Claims a step by `query`, which may read more as it does. Throws if the step has to be tried again later. */
+  async claim<Row extends Claimed>(
+    key: StepKey,
+    query: (db: Db, claim: Claim, leaseMs: number) => Promise<Row>,
+  ): Promise<Row & { claim: Claim }> {
+    const { db, leaseMs, maxCrashes } = this.deps;
     const claim: Claim = { ...key, lease: randomUUID() };
-    const verdict = await claimStep(db, claim, leaseMs);
-    if (verdict === "done") return undefined;
-    if (verdict === "busy")
+    const row = await query(db, claim, leaseMs);
+    if (row.verdict === "busy")
       throw tryAgain("waiting", "An earlier try of this step may still be at work.", 500);
-    if (verdict === "no_slot")
+    if (row.verdict === "no_slot")
       throw tryAgain("waiting", "Waiting for a free slot (maxConcurrent).", pollDelayMs());
+    if (row.verdict === "done" || row.state.crashes < maxCrashes) return { ...row, claim };
 
+    await releaseStep(db, claim);
+    const { assistant } = await getAgent(db, key.agentId);
+    throw new ButlerError(
+      "step_crashed",
+      `The worker died ${row.state.crashes} times during step ${key.step} of ${assistant}. Look at the worker's log and memory, then replay the task.`,
+    );
+  }
+
+  /** Keeps the claim's lease alive during `work`, which journals the step. */
+  async hold<Result>(claim: Claim, work: (held: Held) => Promise<Result>): Promise<Result> {
     const stop = new AbortController();
     const unlisten = this.abortOnCancelOrShutdown(stop);
     this.held.set(claim.lease, stop);
     try {
       return await work({ ...claim, signal: stop.signal });
     } catch (error) {
-      await releaseStep(db, claim);
+      await releaseStep(this.deps.db, claim);
       throw error;
     } finally {
       this.held.delete(claim.lease);

@@ -1,20 +1,13 @@
-/** One attempt at a model step: reserve, call, settle, journal. */
+/** One attempt at a model call: reserve its worst case, make it, and decide what follows if it fails. */
 import type { ReadyAgent } from "../db/agents";
 import { hasAnswered, reserveAttempt, settleAttempt } from "../db/budgets";
-import {
-  getStepState,
-  noteProgress,
-  recordReply,
-  recordRetry,
-  recordStop,
-  type StepState,
-  streamText,
-} from "../db/steps";
+import { noteProgress, recordRetry, recordStop, type StepState, streamText } from "../db/steps";
+import type { NewReply } from "../db/turns";
 import { fitOutputCap } from "../domain/compaction";
 import { FORMS } from "../domain/council/forms";
 import { formatDuration } from "../domain/duration";
 import { ButlerError } from "../domain/errors";
-import { type Expectation, type Reply, toJournalled, toSummary } from "../domain/journal";
+import { type Expectation, toJournalled, toSummary } from "../domain/journal";
 import { ModelError } from "../domain/model";
 import { type Choice, getChoice, splitModel } from "../domain/routing";
 import { compileOutputSchema } from "../domain/output-schema";
@@ -26,20 +19,20 @@ import { attemptCall } from "./models/attempt";
 import { ServerNotStarted } from "./models/local-advice";
 import { contextWindowOf, pricesFor, quoteFor } from "./models/prices";
 import { MAX_SEARCHES } from "./models/web-search";
-import { loadPrompt } from "./prompt";
+import { buildPrompt, type ReadyTurn } from "./prompt";
 import { TextStream } from "./text-stream";
 
 const MAX_BACKOFF_MS = 30_000;
 
-/** Returns the reply if this try journalled one, which saves reading it back. */
-export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): Promise<Reply | undefined> {
+/** Returns nothing if a budget refused the call, which is then journalled. */
+export async function callModel(deps: Deps, turn: ReadyTurn, held: Held): Promise<NewReply | undefined> {
   const { db, settings, providers } = deps;
-  const state = await getLivingState(deps, agent, held);
+  const { agent, state } = turn;
   const choice = getChoice(agent.routing, agent.assistant, state.failures);
   const { model, rule } = choice;
   const [adapter, { request, inputTokens, input, entries, compaction, canShrink }] = await Promise.all([
     providers.adapterFor(model),
-    loadPrompt(deps, agent, held, { ...state, model }),
+    buildPrompt(deps, turn, held, model),
   ]);
 
   const maySearch = request.webSearch && adapter.canSearch?.(splitModel(model).model);
@@ -90,7 +83,7 @@ export async function runModelStep(deps: Deps, agent: ReadyAgent, held: Held): P
     const reply = compaction
       ? toSummary(result, compaction)
       : toJournalled({ ...result, cutBy }, entries, expectationOf(agent));
-    return (await recordReply(db, held, { input, reply, model, rule, bill })) ? reply : undefined;
+    return { lease: held.lease, input, reply, model, rule, bill };
   } catch (error) {
     const code = error instanceof ButlerError ? error.code : "internal_error";
     // A call that we cut off looks like a broken connection, but the provider is not to blame.
@@ -109,20 +102,6 @@ function expectationOf({ speaking, outputSchema }: ReadyAgent): Expectation {
     maxRepairs: 2,
     mayContinue: true,
   };
-}
-
-/** Throws if the step has lost its worker too often. */
-export async function getLivingState(
-  { db, settings }: Deps,
-  agent: ReadyAgent,
-  held: Held,
-): Promise<StepState> {
-  const state = await getStepState(db, held);
-  if (state.crashes < settings.recovery.maxCrashes) return state;
-  throw new ButlerError(
-    "step_crashed",
-    `The worker died ${state.crashes} times during step ${held.step} of ${agent.assistant}. Look at the worker's log and memory, then replay the task.`,
-  );
 }
 
 /** Lets the watchdog tell a long answer from a silent one, at the cost of a write now and then. */

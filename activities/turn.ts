@@ -1,108 +1,123 @@
-/** An agent's turn: its model step, and whatever follows from the reply with no need to wait. */
+/** An agent's turn: load it, call the model, record the reply, and start what it asks for. */
 import { z } from "zod";
-import { finishAgent, listChildReports, type ReadyAgent } from "../db/agents";
+import { listChildReports, type ReadyAgent } from "../db/agents";
 import type { StepKey } from "../db/fence";
-import { admitToolCalls, readJournal } from "../db/steps";
-import { dropPromise, notePromise } from "../db/watchdog/promises";
+import type { Queryable } from "../db/pool";
+import { readJournal } from "../db/steps";
+import { loadTurn, makeMove, type Recorded, recordTurn } from "../db/turns";
+import { notePromise } from "../db/watchdog/promises";
 import { BUTLER } from "../domain/assistants";
-import { type Entry, nextMove, repliesOf } from "../domain/journal";
+import { type Entry, type Move, nextMove, type Reply, repliesOf } from "../domain/journal";
 import type { Brake } from "../domain/limits";
-import { isProbe, isProbeDone } from "../domain/probe";
+import { isProbe, nextProbeMove } from "../domain/probe";
 import { findPromise } from "../domain/promises";
-import { listFindings, stoppedAnswer } from "../domain/stopped-answer";
+import { listFindings, STOPPED_EARLY, stoppedAnswer } from "../domain/stopped-answer";
 import { parseStructured } from "../domain/structured";
 import { preview } from "../domain/text";
-import type { Action, Turn } from "../domain/workflow";
+import type { Turn } from "../domain/workflow";
 import { dispatchCalls, resolveCalls } from "./calls";
 import type { Deps } from "./deps";
-import { runModelStep } from "./model-step";
-import { loadAgent } from "./prompt";
+import { callModel } from "./model-step";
+import { withRoster } from "./roster";
 
-export async function takeTurn(deps: Deps, key: StepKey): Promise<Turn> {
-  const agent = await loadAgent(deps, key);
-  const reply = await deps.leases.runOnce(key, (held) => runModelStep(deps, agent, held));
-  const entry = reply ? ({ kind: "model", output: reply } as const) : await getTurn(deps, key);
-  if (entry.kind === "stop")
-    return finish(deps, agent, key, await putTogether(deps, agent, key, entry.output.brake));
+interface Outcome extends Recorded {
+  agent: ReadyAgent;
+  move: Move;
+}
 
-  const move = nextMove(entry.output);
+/** With `onlyRoundsWith`, a turn that was taken before goes on with its next call to that assistant. */
+export async function takeTurn(deps: Deps, key: StepKey, onlyRoundsWith?: string): Promise<Turn> {
+  const { claim, ...turn } = await deps.leases.claim(key, loadTurn);
+  const outcome = turn.state.recorded
+    ? await followJournal(deps, await withRoster(deps, key, turn.agent), key, turn.state.recorded)
+    : await deps.leases.hold(claim, async (held) => {
+        const agent = await withRoster(deps, key, turn.agent);
+        const made = await callModel(deps, { ...turn, agent }, held);
+        if (!made) return undefined;
+        const move = chooseMove(agent, made.reply, turn.journal);
+        return commit(deps, { agent, move }, key, (db) => recordTurn(db, key, made, move));
+      });
+  // The journal holds something else than our reply, such as a budget's refusal, and that decides.
+  if (!outcome) return takeTurn(deps, key, onlyRoundsWith);
+
+  const { agent, move, openSteps = [], hasFinished } = outcome;
   if (move.kind === "again") return { done: false, actions: [], nextStep: key.step + 1 };
-  if (isProbe(agent) && !isProbeDone(await readJournal(deps.db, agent.id, 1, key.step)))
-    return { done: false, actions: [], nextStep: key.step + 1 };
-  if (isProbe(agent)) return finish(deps, agent, key, { text: "OK", truncated: false });
-  if (move.kind === "answer") return finishWithAnswer(deps, agent, key, move);
-
-  const calls = resolveCalls(agent, move.calls);
-  const admitted = calls.slice(0, await admitToolCalls(deps.db, key, calls));
-  const actions = await dispatchCalls(deps, { agent, turn: key, calls: admitted });
-  await deps.reach("after-admission", agent.id);
-  return { done: false, actions, nextStep: key.step + move.calls.length + 1 };
+  if (move.kind === "calls") {
+    const actions = await dispatchCalls(deps, {
+      agent,
+      turn: key,
+      calls: move.calls,
+      openSteps,
+      onlyRoundsWith,
+    });
+    await deps.reach("after-admission", agent.id);
+    return { done: false, actions, nextStep: key.step + move.calls.length + 1 };
+  }
+  if (!hasFinished)
+    return { done: false, actions: [{ kind: "wait", step: key.step + 1 }], nextStep: key.step + 2 };
+  await deps.reach(agent.kind === "root" ? "after-final-write" : "after-report", agent.id);
+  if (agent.kind === "root") deps.log.info({ taskId: agent.taskId }, "Task completed");
+  return { done: true, answer: preview(move.text, 200) };
 }
 
-/** Goes on with a turn's calls to one assistant, which run one after the other. */
-export async function admitNextRound(deps: Deps, key: StepKey, assistant: string): Promise<Action[]> {
-  const [agent, entry] = await Promise.all([loadAgent(deps, key), getTurn(deps, key)]);
-  const calls = resolveCalls(agent, entry.kind === "model" ? entry.output.toolCalls : []);
-  const admitted = calls.slice(0, await admitToolCalls(deps.db, key, calls));
-  return dispatchCalls(deps, {
-    agent,
-    turn: key,
-    calls: admitted,
-    onlyRoundsWith: assistant,
-  });
+function chooseMove(agent: ReadyAgent, reply: Reply, journal: Entry[]): Move {
+  if (isProbe(agent)) return nextProbeMove(reply, journal);
+  const move = nextMove(reply);
+  if (move.kind === "calls") return { ...move, calls: resolveCalls(agent, move.calls) };
+  if (move.kind !== "answer" || !agent.outputSchema) return move;
+  const parsed = parseStructured(move.text, z.unknown());
+  return parsed.problem === undefined ? { ...move, text: JSON.stringify(parsed.value) } : move;
 }
 
-async function getTurn(
-  { db }: Deps,
-  { agentId, step }: StepKey,
-): Promise<Extract<Entry, { kind: "model" | "stop" }>> {
-  const [entry] = await readJournal(db, agentId, step, step);
-  if (entry?.kind !== "model" && entry?.kind !== "stop")
-    throw new Error(`Step ${step} of ${agentId} is not a finished turn.`);
-  return entry;
-}
-
-interface Answer {
-  text: string;
-  truncated: boolean;
-}
-
-/** A promise is noted first, so that no crash can end the task without it. */
-async function finishWithAnswer(deps: Deps, agent: ReadyAgent, key: StepKey, answer: Answer): Promise<Turn> {
-  const parsed = agent.outputSchema && parseStructured(answer.text, z.unknown());
-  if (parsed && parsed.problem === undefined)
-    return finish(deps, agent, key, { ...answer, text: JSON.stringify(parsed.value) });
-  const promise = agent.assistant === BUTLER.name ? findPromise(answer.text) : undefined;
-  if (promise) await notePromise(deps.db, key, promise);
-  const turn = await finish(deps, agent, key, answer);
-  if (promise && !turn.done) await dropPromise(deps.db, key);
-  return turn;
-}
-
-async function finish(
+/** For a turn that the journal has already, as after a crash or in a replay. */
+async function followJournal(
   deps: Deps,
   agent: ReadyAgent,
   key: StepKey,
-  { text, truncated }: Answer,
-): Promise<Turn> {
-  const isButler = agent.kind === "root";
-  await deps.reach(isButler ? "before-final-write" : "before-report", agent.id);
-  if (!(await finishAgent(deps.db, key, text, truncated))) {
-    return { done: false, actions: [{ kind: "wait", step: key.step + 1 }], nextStep: key.step + 2 };
-  }
-  await deps.reach(isButler ? "after-final-write" : "after-report", agent.id);
-  if (isButler) {
-    deps.log.info({ taskId: agent.taskId }, "Task completed");
-    await deps.dispatcher.startRuns(agent.taskId);
-  }
-  return { done: true, answer: preview(text, 200) };
+  recorded: Entry,
+): Promise<Outcome | undefined> {
+  const needsJournal = recorded.kind === "stop" || isProbe(agent);
+  const journal = needsJournal ? await readJournal(deps.db, agent.id, 1, key.step - 1) : [];
+  const move =
+    recorded.kind === "stop"
+      ? await answerWithFindings(deps, agent, journal, recorded.output.brake)
+      : chooseMove(agent, recorded.output as Reply, journal);
+  return commit(deps, { agent, move }, key, (db) => makeMove(db, key, move));
 }
 
-async function putTogether({ db }: Deps, agent: ReadyAgent, key: StepKey, brake: Brake): Promise<Answer> {
-  const entries = await readJournal(db, agent.id, 1, key.step);
-  const results = [...(await listChildReports(db, agent.id)), ...listFindings(agent.assistant, entries)];
+/** An answer that promises later work is noted in the commit that ends the task, for the watchdog to follow up. */
+async function commit(
+  { db }: Deps,
+  { agent, move }: Outcome,
+  key: StepKey,
+  write: (db: Queryable) => Promise<Recorded | undefined>,
+): Promise<Outcome | undefined> {
+  const mayPromise =
+    move.kind === "answer" &&
+    agent.assistant === BUTLER.name &&
+    !agent.outputSchema &&
+    !move.text.startsWith(STOPPED_EARLY);
+  const promise = mayPromise && findPromise(move.text);
+  const recorded = await (promise
+    ? db.transaction(async (tx) => {
+        const written = await write(tx);
+        if (written?.hasFinished) await notePromise(tx, key, promise);
+        return written;
+      })
+    : write(db));
+  return recorded && { ...recorded, agent, move };
+}
+
+async function answerWithFindings(
+  { db }: Deps,
+  agent: ReadyAgent,
+  journal: Entry[],
+  brake: Brake,
+): Promise<Move> {
+  const results = [...(await listChildReports(db, agent.id)), ...listFindings(agent.assistant, journal)];
   return {
+    kind: "answer",
     text: stoppedAnswer(brake, results, agent.kind === "root"),
-    truncated: repliesOf(entries).at(-1)?.continues ?? false,
+    truncated: repliesOf(journal).at(-1)?.continues ?? false,
   };
 }

@@ -1,8 +1,8 @@
 /** The steps that wait: for mail and children, or for a person. Each check is one transaction under the task's lock. */
-import { enter, type StepKey } from "../db/fence";
-import { listLiveAgents, markWakeDue, park, readMail } from "../db/mail";
+import { lockActiveAgent, type StepKey } from "../db/fence";
+import { listLiveAgents, park, readMail } from "../db/mail";
 import type { Queryable } from "../db/pool";
-import { isInteractive, pursueRequest } from "../db/requests";
+import { isInteractive, openOrReadRequest } from "../db/requests";
 import { getStep, recordResult } from "../db/steps";
 import { formatDuration } from "../domain/duration";
 import type { ToolCall } from "../domain/model";
@@ -25,51 +25,45 @@ async function endWait(tx: Queryable, key: StepKey, text: string): Promise<WaitS
   return { done: true };
 }
 
-export async function checkMail({ db, dispatcher }: Deps, key: StepKey): Promise<WaitState> {
-  const taskId = taskIdOf(key.agentId);
-  const { state, wakesOthers } = await db.transaction(
-    async (tx): Promise<{ state: WaitState; wakesOthers?: boolean }> => {
-      await enter(tx, key);
-      const step = await getStep(tx, key);
-      if (step.done) return { state: { done: true } };
+export function checkMail({ db }: Deps, key: StepKey): Promise<WaitState> {
+  return db.transaction(async (tx) => {
+    await lockActiveAgent(tx, key);
+    const step = await getStep(tx, key);
+    if (step.done) return { done: true };
 
-      const waitsFor = step.kind === "mail" ? "children" : "mail";
-      const agents = await listLiveAgents(tx, taskId);
-      const self = agents.find(({ id }) => id === key.agentId);
-      if (!self) throw new Error(`${key.agentId} is not among the live agents of its task.`);
-      const isFirstLook = self.waitsFor !== waitsFor;
-      self.waitsFor = waitsFor;
-      const verdict = judgeWait(self, agents, isFirstLook);
-      if (verdict.kind === "wait") {
-        await park(tx, key, waitsFor);
-        await markWakeDue(tx, verdict.wake);
-        return { state: { done: false }, wakesOthers: verdict.wake.length > 0 };
-      }
-      if (!isFirstLook) await park(tx, key, "slot");
-      const parts = [
-        ...(await readMail(tx, key)).map(renderMail),
-        NOTES[verdict.kind],
-        step.kind === "mail" ? FINISH_AGAIN : "",
-      ];
-      return { state: await endWait(tx, key, parts.filter(Boolean).join("\n\n")) };
-    },
-  );
-  if (wakesOthers) await dispatcher.wakeAgents(taskId);
-  return state;
+    const waitsFor = step.kind === "mail" ? "children" : "mail";
+    const agents = await listLiveAgents(tx, taskIdOf(key.agentId));
+    const self = agents.find(({ id }) => id === key.agentId);
+    if (!self) throw new Error(`${key.agentId} is not among the live agents of its task.`);
+    const isFirstLook = self.waitsFor !== waitsFor;
+    self.waitsFor = waitsFor;
+    const verdict = judgeWait(self, agents, isFirstLook);
+    if (verdict === "wait") {
+      await park(tx, key, waitsFor);
+      return { done: false };
+    }
+    if (!isFirstLook) await park(tx, key, "slot");
+    const parts = [
+      ...(await readMail(tx, key)).map(renderMail),
+      NOTES[verdict],
+      step.kind === "mail" ? FINISH_AGAIN : "",
+    ];
+    return endWait(tx, key, parts.filter(Boolean).join("\n\n"));
+  });
 }
 
 const GO_ON = "Go on with your best assumption, and say what you assumed.";
 
 export function askUser({ db, settings }: Deps, key: StepKey): Promise<WaitState> {
   return db.transaction(async (tx) => {
-    await enter(tx, key);
+    await lockActiveAgent(tx, key);
     const step = await getStep<ToolCall & { arguments: { question: string } }>(tx, key);
     if (step.done) return { done: true };
     if (!(await isInteractive(tx, taskIdOf(key.agentId))))
       return endWait(tx, key, `Nobody will answer: this task is not interactive. ${GO_ON}`);
 
     const withinMs = settings.tasks.answerWithin;
-    const request = await pursueRequest(tx, key, {
+    const request = await openOrReadRequest(tx, key, {
       kind: "question",
       prompt: step.input.arguments.question,
       withinMs,

@@ -1,7 +1,8 @@
 /** What a person does to a task: answer, cancel, replay. */
 import { z } from "zod";
 import { CANCELLED, closeRun, requestCancel } from "../db/endings";
-import { findNewestStartedTask, listFailedTasks, replayTask } from "../db/replays";
+import { findNewestStartedTask } from "../db/sessions";
+import { listFailedTasks, replayTask } from "../db/replays";
 import { answerRequest } from "../db/requests";
 import type { User } from "../db/users";
 import { ButlerError } from "../domain/errors";
@@ -16,7 +17,7 @@ import { getOwnSession } from "./sessions";
 import { getOwnTaskId, showTask, waitForStatus, waitQuery } from "./task-view";
 
 async function replayFailed(
-  { db, dispatcher, settings }: ApiDeps,
+  { db, settings }: ApiDeps,
   user: User,
   { dryRun, ...filter }: z.infer<typeof replayMany>,
 ): Promise<Replayed> {
@@ -40,7 +41,6 @@ async function replayFailed(
       result.skipped.push({ id: taskId, reason: error.message });
     }
   }
-  if (!dryRun) await dispatcher.startRuns();
   return result;
 }
 
@@ -51,7 +51,6 @@ export function controlRoutes(deps: ApiDeps): Route[] {
   async function replay(taskId: string, { model }: z.infer<typeof replayOne>): Promise<string> {
     await checkModels(deps, { model });
     await replayTask(db, taskId, { model });
-    await dispatcher.startRuns(taskId);
     return taskId;
   }
 
@@ -62,7 +61,6 @@ export function controlRoutes(deps: ApiDeps): Route[] {
         const taskId = await getOwnTaskId(deps, call.user, call.params.id);
         await checkSeats(deps, call.body.seats ?? []);
         await answerRequest(db, taskId, { ...call.body, requestId: parseId("request", call.body.requestId) });
-        await dispatcher.wakeAgents(taskId);
         return showTask(deps, taskId, call);
       },
     ),
@@ -85,7 +83,6 @@ export function controlRoutes(deps: ApiDeps): Route[] {
           await Promise.all([dispatcher.cancel(run), stopped]);
           await closeRun(db, run, CANCELLED);
         }
-        void dispatcher.startRuns(taskId);
         return showTask(deps, taskId, call);
       },
     ),

@@ -19,7 +19,7 @@ export async function startCouncil(
   request: z.output<typeof newCouncil>,
   idempotencyKey?: string,
 ): Promise<string> {
-  const { db, settings, dispatcher } = deps;
+  const { db, settings } = deps;
   await checkSeats(deps, Array.isArray(request.seats) ? request.seats : []);
   const id = await openCouncil(db, {
     userId: user.id,
@@ -29,7 +29,6 @@ export async function startCouncil(
     idempotency: idempotencyOf(idempotencyKey, request),
   });
   if (!id) throw new Error("Only a task's second council is refused.");
-  await dispatcher.startRuns(id);
   return id;
 }
 

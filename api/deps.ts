@@ -3,12 +3,12 @@ import type { Changes } from "../db/changes";
 import type { Db } from "../db/pool";
 import type { Secrets } from "../db/secrets";
 import type { Settings } from "../domain/settings";
-import type { Dispatcher } from "../temporal/dispatcher";
+import type { AgentRef } from "../domain/workflow";
 
 export interface ApiDeps {
   db: Db;
   changes: Changes;
-  dispatcher: Dispatcher;
+  dispatcher: { cancel(agent: AgentRef): Promise<void>; isReady(): Promise<boolean> };
   secrets: Secrets;
   /** Brings the rows of `assistants/*.md` up to date. */
   syncAssistants: () => Promise<void>;

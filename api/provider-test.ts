@@ -118,7 +118,7 @@ async function probe(
   { model, settings }: Use,
   { user, signal }: Asker,
 ): Promise<Outcome> {
-  const { db, dispatcher } = deps;
+  const { db } = deps;
   const { limits } = deps.settings;
   const owner = await getWatchdogUser(db);
   const taskId = await acceptTask(db, {
@@ -135,7 +135,6 @@ async function probe(
     interactive: false,
     metadata: {},
   });
-  await dispatcher.startRuns(taskId);
   const failure = await follow(deps, taskId, signal).finally(() =>
     closeRun(db, { agentId: taskId, run: 1 }, CANCELLED),
   );

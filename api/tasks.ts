@@ -25,7 +25,7 @@ export async function startTask(
   request: z.output<typeof newTask> & { earlier?: EarlierMessage[] },
   idempotencyKey: string | undefined,
 ): Promise<string> {
-  const { db, dispatcher, settings, log } = deps;
+  const { db, settings, log } = deps;
   const { sessionId } = request;
   checkOutputSchema(request.outputSchema);
   checkCallbackUrl(settings, request.callbackUrl);
@@ -40,7 +40,6 @@ export async function startTask(
     idempotency: idempotencyOf(idempotencyKey, request),
   });
   log.info({ taskId }, "Task accepted");
-  await Promise.all([dispatcher.startRuns(taskId), sessionId && dispatcher.wakeAgents(taskId)]);
   return taskId;
 }
 

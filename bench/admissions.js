@@ -10,8 +10,8 @@ const RUNS = 7;
 /** A running task whose Butler has made its tool calls. */
 async function openCalls(db, userId) {
   const { acceptTask } = require("../dist/db/accept");
-  const { adopt } = require("../dist/db/fence");
-  const { admitToolCalls } = require("../dist/db/steps");
+  const { recordTemporalRun } = require("../dist/db/fence");
+  const { makeMove } = require("../dist/db/turns");
   const { DEFAULT_LIMITS } = require("../dist/domain/limits");
 
   const limits = {
@@ -35,8 +35,8 @@ async function openCalls(db, userId) {
     name: "tool",
     arguments: {},
   }));
-  await adopt(db, fence);
-  await admitToolCalls(db, { ...fence, step: 0 }, calls);
+  await recordTemporalRun(db, fence);
+  await makeMove(db, { ...fence, step: 0 }, { kind: "calls", calls });
   return calls.map((_, i) => ({ ...fence, step: i + 1 }));
 }
 

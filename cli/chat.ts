@@ -1,9 +1,9 @@
 import type { Task } from "../domain/tasks";
-import { seeThrough, visit } from "./attend";
+import { followToEnd, withServer } from "./task-command";
 import { readInput } from "./input";
 import { EXIT, say } from "./output";
 import { readMessage } from "./prompt";
-import { errandOf, type RunOptions } from "./run";
+import { toTaskCommand, type RunOptions } from "./run";
 
 /** On a terminal it ends with 0 at Ctrl-D. In a pipe each line is a message, and the last task gives the code. */
 export async function chat(options: RunOptions): Promise<number> {
@@ -11,15 +11,15 @@ export async function chat(options: RunOptions): Promise<number> {
     ? undefined
     : (await readInput([])).split("\n").filter((line) => line.trim());
   const history: string[] = [];
-  return visit({ mayStart: true }, async (here) => {
+  return withServer({ mayStart: true }, async (here) => {
     if (!lines) say("Type a message. Ctrl-D ends the chat.");
     let last: Task | undefined;
     let code: number = EXIT.completed;
     while (!here.signal.aborted) {
       const input = lines ? lines.shift() : await Promise.race([readMessage(history), here.stopped]);
       if (input === undefined) break;
-      code = await seeThrough(here, {
-        ...errandOf(input, { ...options, session: last?.sessionId ?? options.session }),
+      code = await followToEnd(here, {
+        ...toTaskCommand(input, { ...options, session: last?.sessionId ?? options.session }),
         close(_client, task) {
           last = task;
           return "";

@@ -5,7 +5,7 @@ import type { TaskEvent } from "../domain/events";
 import type { Replayed } from "../domain/replays";
 import type { Audit, Task } from "../domain/tasks";
 import { preview } from "../domain/text";
-import { seeThrough, visit } from "./attend";
+import { followToEnd, withServer } from "./task-command";
 import { connect } from "./connect";
 import { replyAtPrompt } from "./council-prompt";
 import { readInput } from "./input";
@@ -23,11 +23,11 @@ function rejoin(
   options: Format & { onlyWatches?: boolean },
   act?: (client: ButlerClient, task: Task) => Promise<(event: TaskEvent) => boolean>,
 ): Promise<number> {
-  return visit({ mayStart: false }, async (here) => {
+  return withServer({ mayStart: false }, async (here) => {
     const task = await here.client.getTask(id);
     const startsNews = await act?.(here.client, task);
     let isNews = !startsNews;
-    return seeThrough(here, {
+    return followToEnd(here, {
       ...options,
       hasTree: true,
       start: (client) => client.getTask(id),

@@ -1,7 +1,7 @@
 /** What a person types at a council's prompt, and what it means. */
 import type { SeatRequest } from "../domain/council/schema";
 import type { Answer, Task } from "../domain/tasks";
-import { ask } from "./attend";
+import { ask } from "./task-command";
 
 type Request = Task["pending"][number];
 type Given = Omit<Answer, "requestId">;

@@ -6,7 +6,7 @@ import { ButlerError, messageOf } from "../domain/errors";
 import type { TaskEvent } from "../domain/events";
 import { preview } from "../domain/text";
 import { describeFields, fieldErrors } from "../domain/validation";
-import { attend } from "./attend";
+import { runTaskCommand } from "./task-command";
 import { replyAtPrompt } from "./council-prompt";
 import { describeEvent } from "./progress";
 
@@ -32,7 +32,7 @@ export function holdCouncil(
   });
   if (!parsed.success) throw new ButlerError("invalid_request", describeFields(fieldErrors(parsed.error)));
   if (out !== undefined) claimFolder(out);
-  return attend({
+  return runTaskCommand({
     json,
     start: (client, interactive) => client.startCouncil({ ...parsed.data, limits: undefined, interactive }),
     describe: describeMeeting(),

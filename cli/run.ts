@@ -1,5 +1,5 @@
 import { ButlerError } from "../domain/errors";
-import { attend, type Errand } from "./attend";
+import { runTaskCommand, type TaskCommand } from "./task-command";
 import { readInput } from "./input";
 import type { Format } from "./output";
 import { describeEvent } from "./progress";
@@ -10,7 +10,7 @@ export interface RunOptions extends Format {
   model?: string;
 }
 
-export function errandOf(input: string, { session, json, ...options }: RunOptions): Errand {
+export function toTaskCommand(input: string, { session, json, ...options }: RunOptions): TaskCommand {
   const model = options.model ?? (process.env.BUTLER_MODEL?.trim() || undefined);
   return {
     json,
@@ -29,5 +29,5 @@ export async function run(words: string[], options: RunOptions): Promise<number>
   const input = await readInput(words);
   if (input.trim() === "")
     throw new ButlerError("invalid_request", "Say what you want done: the input is empty.");
-  return attend(errandOf(input, options));
+  return runTaskCommand(toTaskCommand(input, options));
 }

@@ -6,7 +6,7 @@ import type { Roster } from "../domain/roster";
 import type { Routing } from "../domain/routing";
 import type { Result } from "../domain/stopped-answer";
 import { plain } from "../domain/text";
-import { FENCE, type Fence, fenceValues, type StepKey, stepValues } from "./fence";
+import { FENCE, type Fence, type StepKey } from "./fence";
 import { type Db, json, one, type Queryable } from "./pool";
 
 export interface Agent {
@@ -39,19 +39,23 @@ export interface ReadyAgent extends Agent {
   routing: Routing;
 }
 
+export const AGENT = `select a.id, a.task_id as "taskId", t.session_id as "sessionId", t.user_id as "userId", t.context, t.interactive, t.limits,
+    case when a.depth = 0 then t.output_schema end as "outputSchema",
+    (select input from steps where agent_id = a.parent_id and step = a.call_step and a.kind = 'seat') as call,
+    (select time_zone from users where id = t.user_id) as "timeZone",
+    a.parent_id as "parentId", a.kind, a.assistant,
+    coalesce(a.instruction, t.input) as request, a.created_at as "createdAt", t.model as "requestedModel", r.body as roster, t.routing
+  from agent_spawn_records a join tasks t on t.id = a.task_id left join rosters r on r.hash = t.roster_hash where a.id = $agentId`;
+
+export type AgentRow = Omit<Agent, "speaking"> & { call: { arguments: Agent["speaking"] } | null };
+
+export const toAgent = ({ call, ...agent }: AgentRow): Agent => ({
+  ...agent,
+  speaking: call?.arguments ?? null,
+});
+
 export async function getAgent(db: Queryable, agentId: string): Promise<Agent> {
-  const { call, ...agent } = await one<Agent & { call: { arguments: Agent["speaking"] } | null }>(
-    db,
-    `select a.id, a.task_id as "taskId", t.session_id as "sessionId", t.user_id as "userId", t.context, t.interactive, t.limits,
-       case when a.depth = 0 then t.output_schema end as "outputSchema",
-       (select input from steps where agent_id = a.parent_id and step = a.call_step and a.kind = 'seat') as call,
-       (select time_zone from users where id = t.user_id) as "timeZone",
-       a.parent_id as "parentId", a.kind, a.assistant,
-       coalesce(a.instruction, t.input) as request, a.created_at as "createdAt", t.model as "requestedModel", r.body as roster, t.routing
-     from agent_spawn_records a join tasks t on t.id = a.task_id left join rosters r on r.hash = t.roster_hash where a.id = $1`,
-    [agentId],
-  );
-  return { ...agent, speaking: call?.arguments ?? null };
+  return toAgent(await one<AgentRow>(db, AGENT, { agentId }));
 }
 
 export interface NewChild {
@@ -61,40 +65,16 @@ export interface NewChild {
   instruction: string;
 }
 
-/** One round trip. Returns the brake that refused the child, or null. */
-export async function admitChild(
-  db: Queryable,
-  call: StepKey,
-  child: NewChild,
-): Promise<Exclude<EscalatingBrake, "ping_pong" | "repeats"> | null> {
-  const { brake } = await one<{ brake: Exclude<EscalatingBrake, "ping_pong" | "repeats"> | null }>(
+type ChildBrake = Exclude<EscalatingBrake, "ping_pong" | "repeats">;
+
+/** Returns the brake that refused the child, or null. */
+export async function admitChild(db: Queryable, call: StepKey, child: NewChild): Promise<ChildBrake | null> {
+  const { brake } = await one<{ brake: ChildBrake | null }>(
     db,
-    `select admit_child(${FENCE}, $4, row($5, $6, $7, $8, $9)::child) as brake`,
-    [
-      ...stepValues(call),
-      child.id,
-      child.kind,
-      child.assistant,
-      json(child.instruction),
-      plain(child.instruction),
-    ],
+    `select admit_child(${FENCE}, $step, row($id, $kind, $assistant, $instruction, $plainInstruction)::child) as brake`,
+    { ...call, ...child, instruction: json(child.instruction), plainInstruction: plain(child.instruction) },
   );
   return brake;
-}
-
-/** False if the agent has to wait for children or read mail first, in the step after `turn`. */
-export async function finishAgent(
-  db: Queryable,
-  turn: StepKey,
-  answer: string,
-  truncated = false,
-): Promise<boolean> {
-  const { finished } = await one<{ finished: boolean }>(
-    db,
-    `select finish_agent(${FENCE}, $4, row('completed', $5, $6)::report, $7) as finished`,
-    [...stepValues(turn), json(answer), plain(answer), truncated],
-  );
-  return finished;
 }
 
 export interface ChildFailure {
@@ -109,14 +89,10 @@ export async function failChild(
   parent: Fence,
   { childId, code, status, report }: ChildFailure,
 ): Promise<void> {
-  await db.query(`select end_child($4, row($5, $6, $7)::report, $8) from enter(${FENCE})`, [
-    ...fenceValues(parent),
-    childId,
-    status,
-    json(report),
-    plain(report),
-    code,
-  ]);
+  await db.query(
+    `select end_child($childId, row($status, $report, $plainReport)::report, $code) from lock_active_agent(${FENCE})`,
+    { ...parent, childId, code, status, report: json(report), plainReport: plain(report) },
+  );
 }
 
 export async function listUnfinishedChildren(db: Queryable, agentId: string): Promise<string[]> {

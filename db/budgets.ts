@@ -1,6 +1,6 @@
 import type { Brake } from "../domain/limits";
 import type { TokenUsage } from "../domain/model";
-import { FENCE, type StepKey, stepValues } from "./fence";
+import { FENCE, type StepKey } from "./fence";
 import { one, type Queryable } from "./pool";
 
 /** The worst case of one attempt. */
@@ -35,40 +35,26 @@ type Attempt = StepKey & { lease: string };
 export function reserveAttempt(db: Queryable, attempt: Attempt, quote: Quote): Promise<Reservation> {
   return one<Reservation>(
     db,
-    `select verdict, brake, max_output as "maxOutputTokens" from reserve_attempt(${FENCE}, $4, $5, row($6, $7, $8, $9, $10)::quote)`,
-    [
-      ...stepValues(attempt),
-      attempt.lease,
-      quote.model,
-      quote.inputTokens,
-      quote.inputUsd,
-      quote.outputTokenUsd,
-      quote.maxOutputTokens,
-    ],
+    `select verdict, brake, max_output as "maxOutputTokens" from reserve_attempt(${FENCE}, $step, $lease,
+       row($model, $inputTokens, $inputUsd, $outputTokenUsd, $maxOutputTokens)::quote)`,
+    { ...attempt, maxOutputTokens: null, ...quote },
   );
 }
 
-/** A bill in SQL, for a query whose sixth to thirteenth values are `billValues`. */
-export const BILL = "row($6, $7, $8, $9, $10, $11, $12, $13)::bill";
+/** A bill in SQL, for a query whose values include `billValues`. */
+export const BILL =
+  "row($outcome, $chargedTokens, $chargedUsd, $inputTokens, $outputTokens, $cachedTokens, $costUsd, $isUnpriced)::bill";
 
-export function billValues({
-  outcome,
-  chargedTokens,
-  chargedUsd,
-  reported,
-  isUnpriced = false,
-}: Bill): unknown[] {
-  const { inputTokens = 0, outputTokens = 0, cachedTokens = 0, costUsd = 0 } = reported ?? {};
-  return [outcome, chargedTokens, chargedUsd, inputTokens, outputTokens, cachedTokens, costUsd, isUnpriced];
+export function billValues({ reported, isUnpriced = false, ...bill }: Bill): object {
+  return { ...bill, isUnpriced, inputTokens: 0, outputTokens: 0, cachedTokens: 0, costUsd: 0, ...reported };
 }
 
 /** For an attempt that gave no reply. One that did is settled as its reply is journalled. */
 export async function settleAttempt(db: Queryable, attempt: Attempt, bill: Bill): Promise<void> {
-  await db.query(`select settle_attempt(task_id, $5, ${BILL}), $4::int from identify(${FENCE})`, [
-    ...stepValues(attempt),
-    attempt.lease,
+  await db.query(`select settle_attempt(task_id, $lease, ${BILL}) from lock_agent(${FENCE})`, {
+    ...attempt,
     ...billValues(bill),
-  ]);
+  });
 }
 
 export async function hasAnswered(db: Queryable, taskId: string, model: string): Promise<boolean> {

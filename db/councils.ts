@@ -5,7 +5,7 @@ import type { ToolCall } from "../domain/model";
 import { COUNCIL } from "../domain/workflow";
 import { acceptIn, type Submission } from "./accept";
 import { emit } from "./events";
-import { FENCE, type StepKey, stepValues } from "./fence";
+import { FENCE, type StepKey } from "./fence";
 import { type Db, json, type Queryable } from "./pool";
 
 export interface Convening extends Pick<Submission, "userId" | "limits" | "idempotency" | "maxUnfinished"> {
@@ -89,7 +89,10 @@ export function readCouncilSteps(db: Queryable, taskId: string): Promise<Council
 }
 
 export async function openCouncilStep(tx: Queryable, key: StepKey, call: ToolCall): Promise<void> {
-  await tx.query(`select open_step(enter(${FENCE}), $2, $4, 'tool', $5)`, [...stepValues(key), json(call)]);
+  await tx.query(`select open_step(lock_active_agent(${FENCE}), $run, $step, 'tool', $call)`, {
+    ...key,
+    call: json(call),
+  });
 }
 
 export async function markStopped(tx: Queryable, taskId: string, brake: Brake): Promise<void> {

@@ -12,16 +12,16 @@ const parseStart = <Value>(start: string): Value =>
 /** The latest tool calls that a lead made in its session's earlier tasks, or an assistant in its earlier rounds. */
 export async function listEarlierCalls(db: Queryable, agentId: string): Promise<EarlierCall[]> {
   const rows = await db.query<{ input: string; output: string | null; isError: boolean }>(
-    `select left(input::text, $4) as input, left(output::text, $4) as output, right(output::text, 5) = 'true}' as "isError"
+    `select left(input::text, ${READ_CHARS}) as input, left(output::text, ${READ_CHARS}) as output, right(output::text, 5) = 'true}' as "isError"
      from (
        select s.seq, s.input, s.output
        from agent_spawn_records own join tasks t on t.id = own.task_id
-       cross join lateral (select id from tasks where session_id = t.session_id and seq <= t.seq order by seq desc limit $2) recent
+       cross join lateral (select id from tasks where session_id = t.session_id and seq <= t.seq order by seq desc limit ${MAX_TASKS}) recent
        join agent_spawn_records a on a.task_id = recent.id and (a.kind, a.assistant) = (own.kind, own.assistant) and a.seq < own.seq
        join steps s on s.agent_id = a.id and s.kind = 'tool'
-       where own.id = $1 order by s.seq desc limit $3
+       where own.id = $agentId order by s.seq desc limit ${MAX_EARLIER_CALLS}
      ) latest order by seq`,
-    [agentId, MAX_TASKS, MAX_EARLIER_CALLS, READ_CHARS],
+    { agentId },
   );
   return rows.map(({ input, output, isError }) => ({
     call: parseStart(input),

@@ -2,7 +2,8 @@
 import { plain } from "../domain/text";
 import type { TaskStatus } from "../domain/tasks";
 import { type AgentRef, type Failure, needsOperator, taskIdOf } from "../domain/workflow";
-import { FENCE, type Fence, fenceValues } from "./fence";
+import { FENCE, type Fence } from "./fence";
+import { findNewestStartedTask } from "./sessions";
 import { type Db, one, type Queryable } from "./pool";
 
 export interface LockedTask {
@@ -27,21 +28,18 @@ async function end(tx: Queryable, taskId: string, { code, message, agentId }: Fa
     return;
   }
   const status = code === "cancelled" || code === "terminated" ? "cancelled" : "failed";
-  const error = code === "cancelled" ? [null, null] : [code, plain(message)];
-  await tx.query("select end_task($1, row($2, null, $3, $4, $5, $6)::ending)", [
-    taskId,
-    status,
-    ...error,
-    agentId,
-    needsOperator(code),
-  ]);
+  const error = code === "cancelled" ? { code: null, message: null } : { code, message: plain(message) };
+  await tx.query(
+    "select end_task($taskId, row($status, null, $code, $message, $agentId, $holdsQueue)::ending)",
+    { taskId, status, ...error, agentId, holdsQueue: needsOperator(code) },
+  );
 }
 
 /** For the task's own workflow. */
 export function closeOwnRun(db: Db, fence: Fence, failure: Failure): Promise<void> {
   return db.transaction(async (tx) => {
     await lockSessionAndTask(tx, taskIdOf(fence.agentId));
-    await tx.query(`select from identify(${FENCE})`, fenceValues(fence));
+    await tx.query(`select from lock_agent(${FENCE})`, fence);
     await end(tx, taskIdOf(fence.agentId), failure);
   });
 }
@@ -58,6 +56,12 @@ export function closeRun(db: Db, { agentId, run }: AgentRef, failure: Failure): 
 
 export const CANCELLED: Failure = { code: "cancelled", message: "The task was cancelled." };
 
+/** Only the session's newest started task can hold its queue. */
+async function releaseQueue(tx: Queryable, sessionId: string, taskId: string): Promise<void> {
+  if ((await findNewestStartedTask(tx, sessionId)) === taskId)
+    await tx.query("select promote_next($1)", [sessionId]);
+}
+
 /** From here on the task is admitted nothing. Returns the run that has yet to stop, if there is one. */
 export function requestCancel(db: Db, taskId: string): Promise<AgentRef | undefined> {
   return db.transaction(async (tx) => {
@@ -68,7 +72,7 @@ export function requestCancel(db: Db, taskId: string): Promise<AgentRef | undefi
       [taskId],
     );
     if (status === "queued") await end(tx, taskId, CANCELLED);
-    else if (status === "failed") await tx.query("select promote_next($1)", [sessionId]);
+    else if (status === "failed") await releaseQueue(tx, sessionId, taskId);
     else return { agentId: taskId, run };
     return undefined;
   });

@@ -10,23 +10,14 @@ export interface StepKey extends Fence {
   step: number;
 }
 
-/** The fence in SQL, for a query whose values start with `fenceValues`. */
-export const FENCE = "row($1, $2, $3)::fence";
-
-export function fenceValues({ agentId, run, temporalRunId }: Fence): unknown[] {
-  return [agentId, run, temporalRunId];
-}
-
-/** Makes `$4` the step. */
-export function stepValues(key: StepKey): unknown[] {
-  return [...fenceValues(key), key.step];
-}
+/** The fence in SQL, for a query whose values include a `Fence`. */
+export const FENCE = "row($agentId, $run, $temporalRunId)::fence";
 
 /** Locks the task until the transaction ends, and throws unless the agent may go on. */
-export async function enter(tx: Queryable, fence: Fence): Promise<void> {
-  await tx.query(`select from enter(${FENCE})`, fenceValues(fence));
+export async function lockActiveAgent(tx: Queryable, fence: Fence): Promise<void> {
+  await tx.query(`select from lock_active_agent(${FENCE})`, fence);
 }
 
-export async function adopt(db: Queryable, fence: Fence): Promise<void> {
-  await db.query(`select adopt(${FENCE})`, fenceValues(fence));
+export async function recordTemporalRun(db: Queryable, fence: Fence): Promise<void> {
+  await db.query(`select record_temporal_run(${FENCE})`, fence);
 }

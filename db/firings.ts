@@ -4,7 +4,6 @@ import type { Settings } from "../domain/settings";
 import { allowedLimits } from "../domain/user-limits";
 import type { User } from "../domain/users";
 import { acceptIn } from "./accept";
-import { markWakeDue } from "./mail";
 import type { Db, Queryable } from "./pool";
 
 /** The next firing of every schedule that has one, or only those that are late by `lateMs`. */
@@ -59,13 +58,9 @@ async function expireRequests(tx: Queryable, scheduleId: string): Promise<void> 
     "select id from tasks where schedule_id = $1 and status = 'waiting' order by seq for no key update",
     [scheduleId],
   );
-  const asking = await tx.query<{ agent_id: string }>(
-    `update requests set expires_at = now()
-     where task_id = any ($1) and status = 'pending' and expires_at > now() returning agent_id`,
+  await tx.query(
+    `update requests set expires_at = now() where task_id = any ($1) and status = 'pending' and expires_at > now()
+     returning tell_dispatcher(task_id, 'wake')`,
     [waiting.map(({ id }) => id)],
-  );
-  await markWakeDue(
-    tx,
-    asking.map(({ agent_id }) => agent_id),
   );
 }

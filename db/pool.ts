@@ -12,7 +12,16 @@ import {
 import { ButlerError, messageOf } from "../domain/errors";
 
 export interface Queryable {
-  query<Row extends QueryResultRow>(sql: string, values?: unknown[]): Promise<Row[]>;
+  query<Row extends QueryResultRow>(sql: string, values?: Values): Promise<Row[]>;
+}
+
+/** A list for `$1` to `$3`. A query with more parameters names them, as `$taskId`, and is given an object. */
+export type Values = unknown[] | object;
+
+/** What a commit has left for Temporal to be told: see db/functions/tell_dispatcher.sql. */
+export interface DueWork {
+  what: "start" | "wake";
+  taskId: string;
 }
 
 export interface Db extends Queryable {
@@ -21,11 +30,14 @@ export interface Db extends Queryable {
 }
 
 export interface Database extends Db {
+  /** A query or a transaction that leaves work returns once `listener` is done with it. */
+  onDueWork(listener: (work: DueWork) => Promise<void>): void;
   close(): Promise<void>;
 }
 
 export const CONNECT_TIMEOUT_MS = 5000;
 
+const DUE_WORK = "BT200";
 const NAMES = new Map<string, string>();
 
 /** Raised by the SQL functions that check who is writing. */
@@ -71,19 +83,33 @@ function nameOf(sql: string): string | undefined {
   return name;
 }
 
-/** A transaction's queries go one after the other, as its connection takes one at a time. */
-function queryable(client: Pool | PoolClient, prepare: boolean): Queryable {
+function toPositional(sql: string, given: Values | undefined): { text: string; values?: unknown[] } {
+  if (!given || Array.isArray(given)) return { text: sql, values: given };
+  const names: string[] = [];
+  const text = sql.replace(/\$([a-z]\w*)/gi, (_, name: string) => {
+    if (!(name in given)) throw new Error(`No value for $${name} in: ${sql}`);
+    return `$${names.indexOf(name) + 1 || names.push(name)}`;
+  });
+  return { text, values: names.map((name) => (given as Record<string, unknown>)[name]) };
+}
+
+/** Queries go one after the other, as a connection takes one at a time. */
+function queryable(client: PoolClient, prepare: boolean): Queryable {
   let queue: Promise<unknown> = Promise.resolve();
   return {
-    async query<Row extends QueryResultRow>(text: string, values?: unknown[]) {
+    async query<Row extends QueryResultRow>(sql: string, given?: Values) {
+      const { text, values } = toPositional(sql, given);
       const send = (): Promise<QueryResult<Row>> =>
         client.query<Row>({ text, values, name: prepare && values ? nameOf(text) : undefined });
-      const result =
-        client instanceof Pool ? send() : ((queue = queue.then(send, send)) as ReturnType<typeof send>);
+      const result = queue.then(send, send);
+      queue = result;
       return (await result.catch(rethrow)).rows;
     },
   };
 }
+
+const isOutage = (error: unknown): boolean =>
+  error instanceof ButlerError && error.code === "database_unavailable";
 
 export function openDatabase(url: string, maxConnections: number, prepare = false): Database {
   const pool = new Pool({
@@ -99,24 +125,46 @@ export function openDatabase(url: string, maxConnections: number, prepare = fals
   pool.on("error", () => {});
   pool.on("connect", (client) => client.on("error", () => {}));
 
+  let doWork: Parameters<Database["onDueWork"]>[0] | undefined;
+
+  async function withConnection<T>(use: (connection: Queryable) => Promise<T>): Promise<T> {
+    const client = await pool.connect().catch(rethrow);
+    const due = new Map<string, DueWork>();
+    const listen = ({
+      code,
+      message,
+      detail,
+    }: {
+      code?: string;
+      message?: string;
+      detail?: string;
+    }): void => {
+      if (code === DUE_WORK) due.set(`${message} ${detail}`, { what: message, taskId: detail } as DueWork);
+    };
+    const release = (isBroken: boolean): void => client.off("notice", listen).release(isBroken);
+    client.on("notice", listen);
+    const result = await use(queryable(client, prepare)).catch((error: unknown) => {
+      release(isOutage(error));
+      throw error;
+    });
+    release(false);
+    await Promise.all([...due.values()].map(async (work) => doWork?.(work)));
+    return result;
+  }
+
   return {
-    ...queryable(pool, prepare),
-    async transaction(work) {
-      const client = await pool.connect().catch(rethrow);
-      const tx = queryable(client, prepare);
-      let broken = false;
-      try {
+    query: (sql, values) => withConnection((connection) => connection.query(sql, values)),
+    transaction: (work) =>
+      withConnection(async (tx) => {
         await tx.query("begin");
-        const result = await work(tx);
+        const result = await work(tx).catch(async (error: unknown) => {
+          await tx.query("rollback");
+          throw error;
+        });
         await tx.query("commit");
         return result;
-      } catch (error) {
-        await client.query("rollback").catch(() => (broken = true));
-        throw error;
-      } finally {
-        client.release(broken);
-      }
-    },
+      }),
+    onDueWork: (listener) => void (doWork = listener),
     close: () => pool.end(),
   };
 }
@@ -131,8 +179,7 @@ export function patient(db: Db, giveUp: AbortSignal): Db {
       try {
         return await attempt();
       } catch (error) {
-        if (giveUp.aborted || !(error instanceof ButlerError && error.code === "database_unavailable"))
-          throw error;
+        if (giveUp.aborted || !isOutage(error)) throw error;
         await sleep(200 + Math.random() * 400);
       }
     }
@@ -147,7 +194,7 @@ export function patient(db: Db, giveUp: AbortSignal): Db {
 export async function one<Row extends QueryResultRow>(
   db: Queryable,
   sql: string,
-  values?: unknown[],
+  values?: Values,
 ): Promise<Row> {
   const [row] = await db.query<Row>(sql, values);
   if (!row) throw new Error(`No row for: ${sql}`);

@@ -1,12 +1,7 @@
 import { ButlerError } from "../domain/errors";
 import { lockSessionAndTask } from "./endings";
 import type { Db, Queryable } from "./pool";
-import { addMessage } from "./sessions";
-
-export async function findNewestStartedTask(db: Queryable, sessionId: string): Promise<string | undefined> {
-  const sql = "select id from tasks where session_id = $1 and run > 0 order by seq desc limit 1";
-  return (await db.query<{ id: string }>(sql, [sessionId]))[0]?.id;
-}
+import { addMessage, findNewestStartedTask } from "./sessions";
 
 export interface Replay {
   model?: string;

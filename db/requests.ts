@@ -5,7 +5,6 @@ import type { Answer, Task } from "../domain/tasks";
 import { taskIdOf } from "../domain/workflow";
 import { emit } from "./events";
 import type { StepKey } from "./fence";
-import { markWakeDue } from "./mail";
 import { type Db, json, one, type Queryable } from "./pool";
 import { addMessage } from "./sessions";
 
@@ -28,9 +27,9 @@ export interface Request {
 const REQUEST = `id, task_id as "taskId", agent_id as "agentId", kind, status, answer, details, expires_at as "expiresAt",
   ceil(extract(epoch from expires_at - clock_timestamp()) * 1000) as "leftMs"`;
 
-/** Of the schedule behind task $1. If that is overdue, the request still lasts long enough to be waited for. */
+/** Of the schedule behind the task. If that is overdue, the request still lasts long enough to be waited for. */
 const NEXT_FIRING = `select greatest(s.next_at, clock_timestamp() + interval '1 s') from tasks t join schedules s on s.id = t.schedule_id
-  where t.id = coalesce((select convened_by from councils where task_id = $1), $1) and s.next_at is not null`;
+  where t.id = coalesce((select convened_by from councils where task_id = $taskId), $taskId) and s.next_at is not null`;
 
 export async function hasRequest(db: Queryable, { agentId, step }: StepKey): Promise<boolean> {
   return (
@@ -44,15 +43,15 @@ export async function isInteractive(db: Queryable, taskId: string): Promise<bool
 }
 
 /** Opens the step's request if it has none, and expires it if it is due. The transaction holds the task's lock. */
-export async function pursueRequest(
+export async function openOrReadRequest(
   tx: Queryable,
   key: StepKey,
   ask: { kind: Kind; prompt: string; details?: JsonObject; withinMs: number },
 ): Promise<Request> {
   const taskId = taskIdOf(key.agentId);
   const [known] = await tx.query<Request>(
-    `select ${REQUEST} from requests where agent_id = $1 and step = $2`,
-    [key.agentId, key.step],
+    `update requests set is_read = status = 'answered' where agent_id = $agentId and step = $step returning ${REQUEST}`,
+    key,
   );
   if (known?.status === "pending" && known.leftMs <= 0) return close(tx, known, "expired", null);
   if (known && known.status !== "closed") return known;
@@ -60,10 +59,10 @@ export async function pursueRequest(
   const request = await one<Request>(
     tx,
     `insert into requests (task_id, agent_id, step, kind, prompt, details, expires_at)
-     values ($1, $2, $3, $4, $5, $7, least(clock_timestamp() + $6 * interval '1 ms', (${NEXT_FIRING})))
+     values ($taskId, $agentId, $step, $kind, $prompt, $details, least(clock_timestamp() + $withinMs * interval '1 ms', (${NEXT_FIRING})))
      on conflict (agent_id, step) do update set status = 'pending', created_at = excluded.created_at, expires_at = excluded.expires_at
      returning ${REQUEST}`,
-    [taskId, key.agentId, key.step, ask.kind, json(ask.prompt), ask.withinMs, json(ask.details ?? null)],
+    { ...key, ...ask, taskId, prompt: json(ask.prompt), details: json(ask.details ?? null) },
   );
   if (!known && ask.kind === "question") await addMessage(tx, taskId, "assistant", ask.prompt);
   await emit(tx, taskId, {
@@ -92,7 +91,7 @@ async function close(
   );
   if (request.kind === "question" && answer?.text) await addMessage(tx, request.taskId, "user", answer.text);
   await emit(tx, request.taskId, { type: "request.closed", requestId: request.id, status });
-  await markWakeDue(tx, [request.agentId]);
+  if (status === "answered") await tx.query("select tell_dispatcher($1, 'wake')", [request.taskId]);
   await tx.query("select refresh_waiting($1)", [request.taskId]);
   return { ...request, status, answer };
 }

@@ -1,17 +1,17 @@
 import { createHash } from "node:crypto";
 import type { Roster } from "../domain/roster";
 import type { Routing } from "../domain/routing";
-import { FENCE, type Fence, fenceValues } from "./fence";
+import { FENCE, type Fence } from "./fence";
 import { json, one, type Queryable } from "./pool";
 
 /** Keeps the first roster of the task and the first routing of the run. */
 export async function freeze(db: Queryable, fence: Fence, roster: Roster, routing: Routing): Promise<void> {
   const body = json(roster);
   await db.query(
-    `with saved as (insert into rosters values ($4, $5) on conflict do nothing)
-     update tasks set roster_hash = coalesce(roster_hash, $4), routing = coalesce(routing, $6)
-     where id = (select task_id from enter(${FENCE}))`,
-    [...fenceValues(fence), createHash("sha256").update(body).digest("hex"), body, json(routing)],
+    `with saved as (insert into rosters values ($hash, $body) on conflict do nothing)
+     update tasks set roster_hash = coalesce(roster_hash, $hash), routing = coalesce(routing, $routing)
+     where id = (select task_id from lock_active_agent(${FENCE}))`,
+    { ...fence, hash: createHash("sha256").update(body).digest("hex"), body, routing: json(routing) },
   );
 }
 

@@ -1,5 +1,5 @@
 import type { Round } from "../domain/refusals";
-import { type EarlierMessage, MAX_EARLIER_CHARS, MAX_EARLIER_MESSAGE_CHARS } from "../domain/transcript";
+import { MAX_EARLIER_CHARS, MAX_EARLIER_MESSAGE_CHARS } from "../domain/transcript";
 import type { Queryable } from "./pool";
 
 /** The rounds that count against a task's `rounds` brake for one assistant. */
@@ -15,20 +15,13 @@ export function listCountedRounds(db: Queryable, taskId: string, assistant: stri
 const MAX_EARLIER_ROUNDS = 100;
 
 /** An assistant's own answered rounds of the session, before the one that it is working on. */
-export async function readEarlierRounds(db: Queryable, agentId: string): Promise<EarlierMessage[]> {
-  const rounds = await db.query<{ instruction: string; reply: string }>(
-    `select instruction, reply from (
-       select r.*, sum(least(octet_length(r.instruction), $3) + least(octet_length(r.reply), $3)) over (order by r.seq desc) as total
-       from delegation_rounds own cross join lateral (
-         select * from delegation_rounds
-         where session_id = own.session_id and assistant = own.assistant and seq < own.seq and reply is not null
-         order by seq desc limit $2
-       ) r where own.agent_id = $1
-     ) sized where total <= $4 order by seq`,
-    [agentId, MAX_EARLIER_ROUNDS, MAX_EARLIER_MESSAGE_CHARS, MAX_EARLIER_CHARS],
-  );
-  return rounds.flatMap(({ instruction, reply }): EarlierMessage[] => [
-    { role: "user", text: instruction },
-    { role: "assistant", text: reply },
-  ]);
-}
+export const EARLIER_ROUNDS = `select said.role, said.text from (
+    select r.*, sum(least(octet_length(r.instruction), ${MAX_EARLIER_MESSAGE_CHARS}) + least(octet_length(r.reply), ${MAX_EARLIER_MESSAGE_CHARS}))
+      over (order by r.seq desc) as total
+    from delegation_rounds own cross join lateral (
+      select * from delegation_rounds
+      where session_id = own.session_id and assistant = own.assistant and seq < own.seq and reply is not null
+      order by seq desc limit ${MAX_EARLIER_ROUNDS}
+    ) r where own.agent_id = $agentId
+  ) sized, lateral (values (1, 'user', instruction), (2, 'assistant', reply)) as said (place, role, text)
+  where total <= ${MAX_EARLIER_CHARS} order by seq, place`;

@@ -24,6 +24,11 @@ export async function listSessions(
   return toPage(rows, limit);
 }
 
+export async function findNewestStartedTask(db: Queryable, sessionId: string): Promise<string | undefined> {
+  const sql = "select id from tasks where session_id = $1 and run > 0 order by seq desc limit 1";
+  return (await db.query<{ id: string }>(sql, [sessionId]))[0]?.id;
+}
+
 /** Task by task, so that an answer follows its own question even if the next one was queued first. */
 export function listMessages(db: Queryable, sessionId: string): Promise<SessionMessage[]> {
   return db.query(
@@ -70,34 +75,29 @@ const MAX_CONVERSATION_CHARS = 2_000_000;
  * The conversation before a task, from its latest summary on, which no longer changes once that task has started. A task that
  * ended with no answer is followed by what its assistants had found.
  */
-export function readConversation(db: Queryable, taskId: string): Promise<EarlierMessage[]> {
-  return db.query(
-    `with earlier as (
-       select e.id, e.seq, e.status, e.summary from tasks t cross join lateral (
-         select * from tasks where session_id = t.session_id and seq < t.seq and run > 0
-           and seq >= coalesce((select max(seq) from tasks where session_id = t.session_id and seq < t.seq and summary is not null), 0)
-         order by seq desc limit $2
-       ) e
-       where t.id = $1
-     ), said as (
-       select e.seq, 0 as part, m.id as place, replace(m.role, 'system', 'user') as role, m.content, m.size
-       from earlier e join messages m on m.task_id = e.id where m.marker is distinct from 'recovery' and not (m.imported and e.summary is not null)
-       union all
-       select t.seq, 0, m.id, m.role, m.content, m.size from tasks t join messages m on m.task_id = t.id where t.id = $1 and m.imported
-       union all
-       select seq, -1, 0, 'user', summary, 0 from earlier where summary is not null
-       union all
-       select e.seq, 1, 0, 'assistant', to_json('[This task ended as ' || e.status || ', with no answer.]' || coalesce(found.text, '')),
-         coalesce(length(found.text), 0)
-       from earlier e cross join lateral (
-         select string_agg(E'\\n\\n[' || r.assistant || E' had reported]\\n' || left(r.reply, $3), '' order by r.seq) as text
-         from agent_spawn_records a join delegation_rounds r on r.agent_id = a.id where a.task_id = e.id
-       ) found
-       where e.status <> 'completed'
-     )
-     select role, content as text
-     from (select *, sum(least(size, $3)) over (order by seq desc, part desc, place desc) as total from said) sized
-     where total <= $4 order by seq, part, place`,
-    [taskId, MAX_EARLIER_TASKS, MAX_EARLIER_MESSAGE_CHARS, MAX_CONVERSATION_CHARS],
-  );
-}
+export const CONVERSATION = `with earlier as (
+    select e.id, e.seq, e.status, e.summary from tasks t cross join lateral (
+      select * from tasks where session_id = t.session_id and seq < t.seq and run > 0
+        and seq >= coalesce((select max(seq) from tasks where session_id = t.session_id and seq < t.seq and summary is not null), 0)
+      order by seq desc limit ${MAX_EARLIER_TASKS}
+    ) e
+    where t.id = task_of($agentId)
+  ), said as (
+    select e.seq, 0 as part, m.id as place, replace(m.role, 'system', 'user') as role, m.content, m.size
+    from earlier e join messages m on m.task_id = e.id where m.marker is distinct from 'recovery' and not (m.imported and e.summary is not null)
+    union all
+    select t.seq, 0, m.id, m.role, m.content, m.size from tasks t join messages m on m.task_id = t.id where t.id = task_of($agentId) and m.imported
+    union all
+    select seq, -1, 0, 'user', summary, 0 from earlier where summary is not null
+    union all
+    select e.seq, 1, 0, 'assistant', to_json('[This task ended as ' || e.status || ', with no answer.]' || coalesce(found.text, '')),
+      coalesce(length(found.text), 0)
+    from earlier e cross join lateral (
+      select string_agg(E'\\n\\n[' || r.assistant || E' had reported]\\n' || left(r.reply, ${MAX_EARLIER_MESSAGE_CHARS}), '' order by r.seq) as text
+      from agent_spawn_records a join delegation_rounds r on r.agent_id = a.id where a.task_id = e.id
+    ) found
+    where e.status <> 'completed'
+  )
+  select role, content as text
+  from (select *, sum(least(size, ${MAX_EARLIER_MESSAGE_CHARS})) over (order by seq desc, part desc, place desc) as total from said) sized
+  where total <= ${MAX_CONVERSATION_CHARS} order by seq, part, place`;

@@ -1,5 +1,6 @@
 /** Runs whose workflows the workers' code may be unable to run, as after an upgrade. */
 import type { AgentRef } from "../domain/workflow";
+import { IS_REQUEST_OVER } from "./dispatch";
 import { lockSessionAndTask } from "./endings";
 import type { Fence } from "./fence";
 import { type Db, one, type Queryable } from "./pool";
@@ -23,9 +24,7 @@ export function listQuietRuns(
     `select t.id as "agentId", t.run, a.temporal_run_id as "temporalRunId"
      from agent_spawn_records a join tasks t on t.id = a.task_id
      where a.status in ('running', 'waiting') and a.depth = 0 and a.temporal_run_id is not null
-       and (t.status = 'running'
-         or exists (select from requests where task_id = t.id and status = 'pending' and expires_at < now())
-         or exists (select from agent_spawn_records where task_id = t.id and wake_due))
+       and (t.status = 'running' or exists (select from requests where task_id = t.id and ${IS_REQUEST_OVER}))
        and not ${IS_AT_WORK}
        and (select at from events where task_id = t.id order by id desc limit 1) < now() - $2 * interval '1 ms'
      order by random() limit ${MAX_RUNS_A_PASS}`,

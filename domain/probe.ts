@@ -1,5 +1,5 @@
 /** The agent of a provider's test. It is sent the Butler's prompt and tools, but none of its calls runs. */
-import { type Entry, nextMove, type Reply } from "./journal";
+import { type Entry, type Move, nextMove, type Reply, repliesOf } from "./journal";
 import type { ModelSettings, ToolCall } from "./model";
 
 export const PROBE = "probe";
@@ -21,9 +21,10 @@ const RESULT = { text: "No agents are running. Reply with the one word OK.", isE
 /** A summary, or a reply that has to be written again, is no turn. */
 const isTurn = (reply: Reply): boolean => nextMove(reply).kind !== "again";
 
-/** The second turn is the one that has read a tool result. */
-export function isProbeDone(entries: Entry[]): boolean {
-  return entries.filter((entry) => entry.kind === "model" && isTurn(entry.output)).length >= 2;
+/** The test ends with the second turn, which has read a tool result. */
+export function nextProbeMove(reply: Reply, journal: Entry[]): Move {
+  const isSecondTurn = isTurn(reply) && repliesOf(journal).some(isTurn);
+  return isSecondTurn ? { kind: "answer", text: "OK", truncated: false } : { kind: "again" };
 }
 
 /** Answers each tool call with a fixed result. A turn with no call is shown as if it had made one. */

@@ -43,7 +43,7 @@ export type RouteBody = z.input<typeof newRoute>;
 export const storedRoute = z.object({ id: z.guid(), scope, ...routeFields }).meta({ id: "Route" });
 export type StoredRoute = z.infer<typeof storedRoute>;
 
-export interface Route {
+export interface ChosenModels {
   /** The first is the choice; the others take over while it is down. */
   models: [string, ...string[]];
   rule: "request" | "BUTLER_MODEL" | "user_route" | "system_route" | "assistant" | "seat" | "default";
@@ -52,7 +52,7 @@ export interface Route {
 }
 
 /** By assistant. */
-export type Routing = Record<string, Route>;
+export type Routing = Record<string, ChosenModels>;
 
 export interface RoutingInputs {
   requested: string | null;
@@ -96,10 +96,10 @@ function settingsFrom(
 
 /** Setting by setting, a route for the assistant wins over the assistant, and that over a route for its tier. */
 function withSettings(
-  route: Route,
+  route: ChosenModels,
   stored: StoredRoute | undefined,
   assistant: Assistant | undefined,
-): Route {
+): ChosenModels {
   if (!stored?.settings && !assistant?.settings) return route;
   const [weaker, stronger] = stored?.tier ? [stored, assistant] : [assistant, stored];
   const entries = route.models.map(
@@ -112,7 +112,7 @@ function withSettings(
 export function findRoute(
   agent: Routable,
   { requested, forced, routes, providers }: RoutingInputs,
-): Route | undefined {
+): ChosenModels | undefined {
   if (requested) return { models: [requested], rule: "request" };
   if (forced) return { models: [forced], rule: "BUTLER_MODEL" };
   const match = findStoredRoute(agent, routes);
@@ -143,7 +143,7 @@ export function chooseRouting(agents: Routable[], inputs: RoutingInputs): Routin
 
 export interface Choice {
   model: string;
-  rule: Route["rule"];
+  rule: ChosenModels["rule"];
   /** How many times each of the route's models has failed this step. */
   laps: number;
   hasFallback: boolean;

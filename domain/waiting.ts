@@ -4,19 +4,16 @@ export interface LiveAgent {
   id: string;
   /** Its parent, if that spawned it. A delegated child and its parent cannot message each other. */
   spawnedBy: string | null;
-  /** `mail` is a call to wait_for_agents; `children` is an agent that tried to finish. */
-  waitsFor: "slot" | "mail" | "children" | "person" | null;
+  /** `mail` is a call to wait_for_agents; `children` is an agent that tried to finish; `seats` is a council. */
+  waitsFor: "slot" | "mail" | "children" | "seats" | "person" | null;
   unreadMessages: number;
   unreadReports: number;
 }
 
-export type WaitVerdict =
-  | { kind: "read" }
-  /** Nobody is left who could wake it. */
-  | { kind: "alone" }
-  | { kind: "deadlock" }
-  /** `wake` must give up their own wait before anything can move. */
-  | { kind: "wait"; wake: string[] };
+/** `alone`: nobody is left who could wake it. `deadlock`: all who could are waiting too. */
+export type WaitVerdict = "read" | "alone" | "deadlock" | "wait";
+
+const waitsForOthers = ({ waitsFor }: LiveAgent): boolean => waitsFor === "mail" || waitsFor === "children";
 
 function isDue(agent: LiveAgent, agents: LiveAgent[]): boolean {
   if (agent.unreadMessages > 0) return true;
@@ -36,13 +33,14 @@ function circleOf(self: LiveAgent, agents: LiveAgent[]): LiveAgent[] {
 
 /** `agents` are the live agents of the task, `self` among them, already marked as waiting. */
 export function judgeWait(self: LiveAgent, agents: LiveAgent[], isFirstLook: boolean): WaitVerdict {
-  if (isDue(self, agents)) return { kind: "read" };
-  if (isFirstLook && self.waitsFor === "mail" && self.unreadReports > 0) return { kind: "read" };
+  if (isDue(self, agents)) return "read";
+  if (isFirstLook && self.waitsFor === "mail" && self.unreadReports > 0) return "read";
   const circle = circleOf(self, agents);
-  if (circle.length === 1) return { kind: "alone" };
-  const isStuck = (agent: LiveAgent): boolean =>
-    (agent.waitsFor === "mail" || agent.waitsFor === "children") && !isDue(agent, agents);
-  if (!circle.every(isStuck)) return { kind: "wait", wake: [] };
-  if (self.waitsFor === "mail") return { kind: "deadlock" };
-  return { kind: "wait", wake: circle.filter(({ waitsFor }) => waitsFor === "mail").map(({ id }) => id) };
+  if (circle.length === 1) return "alone";
+  const isStuck = circle.every((agent) => waitsForOthers(agent) && !isDue(agent, agents));
+  return isStuck && self.waitsFor === "mail" ? "deadlock" : "wait";
+}
+
+export function isWaitOver(agent: LiveAgent, agents: LiveAgent[]): boolean {
+  return waitsForOthers(agent) && judgeWait(agent, agents, false) !== "wait";
 }

@@ -1,14 +1,15 @@
-/** Tells Temporal what Postgres has already committed. All of it can be repeated, and the reconciler does. */
+/** The one place that starts runs and wakes agents. It tells Temporal what Postgres has committed, and can do so twice. */
 import {
   type Client,
+  isGrpcServiceError,
   WorkflowExecutionAlreadyStartedError,
   WorkflowNotFoundError,
   type WorkflowOptions,
 } from "@temporalio/client";
 import type { Logger } from "pino";
-import { listUnstartedRuns, listWakesDue, type UnstartedRun } from "../db/dispatch";
-import { adopt } from "../db/fence";
-import type { Db } from "../db/pool";
+import { listAgentsToWake, listUnstartedRuns, type UnstartedRun } from "../db/dispatch";
+import { recordTemporalRun } from "../db/fence";
+import type { Database } from "../db/pool";
 import { messageOf } from "../domain/errors";
 import { clip, plain, preview } from "../domain/text";
 import {
@@ -16,14 +17,16 @@ import {
   type AgentStart,
   COUNCIL,
   COUNCIL_WORKFLOW,
+  isRoot,
   SEARCH_ATTRIBUTES,
   TASK_WORKFLOW,
+  taskIdOf,
   WAKE_SIGNAL,
   workflowIdOf,
 } from "../domain/workflow";
 
 export interface DispatcherDeps {
-  db: Db;
+  db: Database;
   client: Client;
   taskQueue: string;
   log: Logger;
@@ -31,17 +34,28 @@ export interface DispatcherDeps {
 
 /** None of these rejects: what Temporal misses is still in Postgres. */
 export interface Dispatcher {
-  /** Starts the due run of the session that `taskId` is in, or of every session. */
-  startRuns(taskId?: string): Promise<void>;
-  /** Signals the task's agents that have something to read, or every task's. */
-  wakeAgents(taskId?: string): Promise<void>;
-  cancel(run: AgentRef): Promise<void>;
+  /** Starts every run that is due, and wakes every agent whose wait is over. */
+  catchUp(): Promise<void>;
+  cancel(agent: AgentRef): Promise<void>;
   isReady(): Promise<boolean>;
-  /** Until it is taken back, runs start through this client of a worker, and so on that worker with no queue between. */
-  lend(workerClient: Client | undefined): void;
+  /** Runs that start through a worker's own client begin on that worker, with no queue between. */
+  startRunsThrough(workerClient: Client | undefined): void;
 }
 
 export const CALL_DEADLINE_MS = 3000;
+
+const AT_ONCE = 10;
+/** gRPC's DEADLINE_EXCEEDED and UNAVAILABLE. */
+const AWAY_CODES = new Set([4, 14]);
+
+export function isTemporalAway(error: unknown): boolean {
+  const { cause = error } = error as Error;
+  return isGrpcServiceError(cause) && AWAY_CODES.has(cause.code);
+}
+
+export function withinDeadline<T>(client: Client, call: () => Promise<T>): Promise<T> {
+  return client.withDeadline(Date.now() + CALL_DEADLINE_MS, call);
+}
 
 export function ignoreNotFound(error: unknown): undefined {
   if (error instanceof WorkflowNotFoundError) return undefined;
@@ -49,9 +63,9 @@ export function ignoreNotFound(error: unknown): undefined {
 }
 
 export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps): Dispatcher {
-  let lent: Client | undefined;
-  const soon = <T>(call: () => Promise<T>, through = client): Promise<T> =>
-    through.withDeadline(Date.now() + CALL_DEADLINE_MS, call);
+  let workerClient: Client | undefined;
+  let wasAway = false;
+  const soon = <T>(call: () => Promise<T>, through = client): Promise<T> => withinDeadline(through, call);
   const leaveToReconciler = (taskId: string | undefined) => (error: unknown) =>
     log.warn(
       { taskId, error: messageOf(error) },
@@ -91,8 +105,8 @@ export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps)
   /** Returns the id of the Temporal run, whoever started it. */
   async function start(run: UnstartedRun): Promise<string> {
     const type = run.assistant === COUNCIL ? COUNCIL_WORKFLOW : TASK_WORKFLOW;
-    const options = { ...optionsFor(run), requestEagerStart: Boolean(lent) && !run.delayMs };
-    const starter = lent ?? client;
+    const options = { ...optionsFor(run), requestEagerStart: Boolean(workerClient) && !run.delayMs };
+    const starter = workerClient ?? client;
     try {
       return (await soon(() => starter.workflow.start(type, options), starter)).firstExecutionRunId;
     } catch (error) {
@@ -106,36 +120,61 @@ export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps)
     return start(run);
   }
 
+  /** One that fails holds up no other. The rest are left only when Temporal itself is away. */
+  async function tellEach<Agent extends AgentRef>(
+    agents: Agent[],
+    tell: (agent: Agent) => Promise<unknown>,
+  ): Promise<void> {
+    for (let from = 0; from < agents.length; from += AT_ONCE) {
+      const away = await Promise.all(
+        agents.slice(from, from + AT_ONCE).map((agent) =>
+          tell(agent).then(
+            () => false,
+            (error: unknown) => {
+              leaveToReconciler(taskIdOf(agent.agentId))(error);
+              return isTemporalAway(error);
+            },
+          ),
+        ),
+      );
+      wasAway = away.every(Boolean);
+      if (wasAway) return;
+    }
+  }
+
+  async function startRuns(taskId?: string): Promise<void> {
+    await tellEach(await listUnstartedRuns(db, taskId), async (run) =>
+      recordTemporalRun(db, { ...run, temporalRunId: await start(run) }),
+    );
+  }
+
+  async function wakeAgents(taskId?: string): Promise<void> {
+    await tellEach(await listAgentsToWake(db, taskId), (agent) =>
+      soon(() => client.workflow.getHandle(workflowIdOf(agent)).signal(WAKE_SIGNAL)).catch(ignoreNotFound),
+    );
+  }
+
+  db.onDueWork(async ({ what, taskId }) => {
+    const told = (what === "start" ? startRuns : wakeAgents)(taskId).catch(leaveToReconciler(taskId));
+    // During an outage, a request that starts many runs would wait out the deadline for each.
+    if (!wasAway) await told;
+  });
+
   return {
-    lend: (workerClient) => void (lent = workerClient),
-    async startRuns(taskId) {
-      try {
-        for (const run of await listUnstartedRuns(db, taskId))
-          await adopt(db, { ...run, temporalRunId: await start(run) });
-      } catch (error) {
-        leaveToReconciler(taskId)(error);
-      }
+    startRunsThrough: (given) => void (workerClient = given),
+    async catchUp() {
+      await Promise.all([startRuns(), wakeAgents()].map((told) => told.catch(leaveToReconciler(undefined))));
     },
-    async wakeAgents(taskId) {
-      try {
-        for (const agent of await listWakesDue(db, taskId)) {
-          await soon(() => client.workflow.getHandle(workflowIdOf(agent)).signal(WAKE_SIGNAL)).catch(
-            ignoreNotFound,
-          );
-        }
-      } catch (error) {
-        leaveToReconciler(taskId)(error);
-      }
-    },
-    async cancel(run) {
-      // Without the run id, a late cancel would hit a replay of the same task.
-      const handle = client.workflow.getHandle(workflowIdOf(run));
+    async cancel(agent) {
+      const handle = client.workflow.getHandle(workflowIdOf(agent));
       await soon(async () => {
+        // All runs of a task have one workflow id, so a late cancel could hit its replay.
         const { memo, runId } = await handle.describe();
-        if (memo?.run === run.run) await client.workflow.getHandle(handle.workflowId, runId).cancel();
+        if (!isRoot(agent.agentId) || memo?.run === agent.run)
+          await client.workflow.getHandle(handle.workflowId, runId).cancel();
       })
         .catch(ignoreNotFound)
-        .catch(leaveToReconciler(run.agentId));
+        .catch(leaveToReconciler(taskIdOf(agent.agentId)));
     },
     async isReady() {
       const request = {

@@ -1,7 +1,7 @@
 /** Temporal tries a workflow for ever, and fails nothing, when the workers' code can't run it. This finds such a one. */
 import type { Client, WorkflowExecutionDescription, WorkflowHandle } from "@temporalio/client";
 import { WAKE_SIGNAL } from "../domain/workflow";
-import { CALL_DEADLINE_MS, ignoreNotFound } from "./dispatcher";
+import { ignoreNotFound, withinDeadline } from "./dispatcher";
 
 /** Of Temporal's WorkflowTaskFailedCause: the code threw or lacks the workflow's type, and it strayed from the history. */
 const CODE_FAULTS = new Set([14, 24]);
@@ -10,12 +10,9 @@ const UNKNOWN_ACTIVITY = "NotFoundError";
 /** A failed try is near the end of its history, with only signals and results after it. */
 const NEWEST_EVENTS = 100;
 
-const soon = <T>(client: Client, call: () => Promise<T>): Promise<T> =>
-  client.withDeadline(Date.now() + CALL_DEADLINE_MS, call);
-
 /** Says why the workflow, or one of its descendants, can't go on with the workers' code. */
 export async function findCodeFault(client: Client, handle: WorkflowHandle): Promise<string | undefined> {
-  const workflow = await soon(client, () => handle.describe()).catch(ignoreNotFound);
+  const workflow = await withinDeadline(client, () => handle.describe()).catch(ignoreNotFound);
   if (workflow?.status.name !== "RUNNING") return undefined;
   const { pendingActivities, pendingWorkflowTask, pendingChildren } = workflow.raw;
 
@@ -29,7 +26,7 @@ export async function findCodeFault(client: Client, handle: WorkflowHandle): Pro
     if (failure) return failure;
     // Temporal records only a first try, so a time-out hides the failures after it. A signal makes the next try a first.
     if ((pendingWorkflowTask.attempt ?? 0) > 1)
-      await soon(client, () => handle.signal(WAKE_SIGNAL)).catch(ignoreNotFound);
+      await withinDeadline(client, () => handle.signal(WAKE_SIGNAL)).catch(ignoreNotFound);
   }
 
   for (const { workflowId, runId } of pendingChildren ?? []) {
@@ -44,7 +41,7 @@ async function findFailedTry(
   client: Client,
   { workflowId, runId }: WorkflowExecutionDescription,
 ): Promise<string | undefined> {
-  const { history } = await soon(client, () =>
+  const { history } = await withinDeadline(client, () =>
     client.workflowService.getWorkflowExecutionHistoryReverse({
       namespace: client.options.namespace,
       execution: { workflowId, runId },

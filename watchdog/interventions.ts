@@ -11,7 +11,6 @@ type Deps = Pick<LayerDeps, "db" | "settings" | "dispatcher">;
 export async function nudge(deps: Deps, agent: AgentRef, message: string): Promise<boolean> {
   const [suspect] = await findSuspects(deps, agent.agentId);
   if (!suspect || !(await nudgeAgent(deps.db, agent, message))) return false;
-  await deps.dispatcher.wakeAgents(taskIdOf(agent.agentId));
   return true;
 }
 
@@ -26,6 +25,5 @@ export async function stop(deps: Deps, agent: AgentRef): Promise<boolean> {
     : await stopChild(db, agent, message);
   if (!stopped) return false;
   await dispatcher.cancel(agent);
-  await dispatcher.startRuns(taskIdOf(agent.agentId));
   return true;
 }

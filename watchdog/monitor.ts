@@ -56,7 +56,6 @@ async function ask(
     interactive: false,
     metadata: {},
   });
-  await dispatcher.startRuns(taskId);
 
   for (
     const deadline = Date.now() + Math.min(patienceMs, limits.maxActiveTime);

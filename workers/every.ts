@@ -7,7 +7,7 @@ export async function every(
   pauseMs: number,
   signal: AbortSignal,
   log: Logger,
-  pass: () => Promise<void>,
+  pass: () => Promise<unknown>,
 ): Promise<void> {
   while (!signal.aborted) {
     await pass().catch(

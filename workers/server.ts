@@ -9,7 +9,7 @@ import { listen } from "./http";
 import { lockHome } from "./local";
 import { useProxy } from "./proxy";
 import { type ServiceOptions, type Services, startServices } from "./services";
-import { prepareTeam } from "./team";
+import { checkSetUp } from "./set-up";
 import { startWatchdog } from "./watchdog";
 import { startWorker } from "./worker";
 
@@ -45,7 +45,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       ? cleanups.own(await listen(settings.env.BUTLER_HOST, settings.env.BUTLER_PORT))
       : undefined;
     const services = await startServices(options, cleanups);
-    const { secrets, syncAssistants } = await prepareTeam(services, roles, options.forgetKeys);
+    const { secrets, syncAssistants } = await checkSetUp(services, roles, options.forgetKeys);
     const worker = roles.worker ? await startWorker({ ...services, secrets }, options.reach) : undefined;
     const parts: ({ stop(): Promise<void> } | undefined)[] = [worker, http];
     cleanups.add(() => Promise.all(parts.map(async (part) => part?.stop())));

@@ -2,7 +2,7 @@
 import path from "node:path";
 import type { Client } from "@temporalio/client";
 import type { Logger } from "pino";
-import type { Db } from "../db/pool";
+import type { Database } from "../db/pool";
 import type { Settings } from "../domain/settings";
 import { SEARCH_ATTRIBUTES } from "../domain/workflow";
 import {
@@ -23,7 +23,7 @@ export type { ServiceOptions };
 export interface Services {
   settings: Settings;
   log: Logger;
-  db: Db;
+  db: Database;
   /** Absent if the database has no LISTEN. */
   listenUrl?: string;
   target: TemporalTarget;

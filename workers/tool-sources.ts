@@ -5,7 +5,6 @@ import { readServers } from "../activities/tools/mcp/config";
 import { McpServer } from "../activities/tools/mcp/server";
 import { toolsOf } from "../activities/tools/mcp/tools";
 import { loadOwnTools, type ToolFile } from "../activities/tools/own/tools";
-import { MONITOR_TOOLS } from "../activities/tools/monitor";
 import type { Tool, ToolSource } from "../activities/tools/tool";
 import { createToolbox } from "../activities/tools/toolbox";
 import { publishCatalog } from "../db/tool-catalog";
@@ -49,12 +48,15 @@ function dropClashes(groups: Group[], reserved: string[]): { kept: Group[]; clas
   return { kept, clashes };
 }
 
-export async function openToolSources({ db, settings, log }: Services): Promise<ToolSource[]> {
+export async function openToolSources(
+  { db, settings, log }: Services,
+  monitorTools: Tool[],
+): Promise<ToolSource[]> {
   const folder = path.resolve(path.dirname(settings.env.BUTLER_CONFIG ?? "butler.toml"));
   const { approvals, waitAtStart } = settings.tools;
   const stopping = new AbortController();
   const builtIn = await createToolbox([]).list();
-  const reserved = [...UNLISTED_TOOLS, ...[...builtIn, ...MONITOR_TOOLS].map(({ spec }) => spec.name)];
+  const reserved = [...UNLISTED_TOOLS, ...[...builtIn, ...monitorTools].map(({ spec }) => spec.name)];
 
   const { configs, problems } = readServers(folder, settings.mcp, process.env);
   const servers = configs.map((config) => new McpServer(config, log));

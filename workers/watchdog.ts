@@ -51,7 +51,7 @@ export async function startWatchdog(
   roles: string[],
   errors: ErrorLog | undefined,
 ): Promise<{ stop(): Promise<void> }> {
-  const { db, settings, client, dispatcher } = services;
+  const { db, settings, client } = services;
   const log = services.log.child({ loop: "watchdog" });
   const self = { id: randomUUID(), host: hostname(), roles };
   const beatMs = heartbeatEveryMs(settings);
@@ -67,10 +67,9 @@ export async function startWatchdog(
   }
   async function watch(): Promise<void> {
     await sleep(Math.min(settings.watchdog.l1Every, SETTLE_MS), undefined, { signal }).catch(() => {});
-    await every(settings.watchdog.l1Every, signal, log, async () => {
-      await runL1(services, { Temporal: () => pingTemporal(client) });
-      await dispatcher.startRuns();
-    });
+    await every(settings.watchdog.l1Every, signal, log, () =>
+      runL1(services, { Temporal: () => pingTemporal(client) }),
+    );
   }
   const loops = Promise.all([
     every(beatMs, signal, log, beat),

@@ -1,14 +1,14 @@
 /** The database by itself, for a server that is starting or for a command. */
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Db, openDatabase } from "../db/pool";
+import { type Database, openDatabase } from "../db/pool";
 import { ButlerError } from "../domain/errors";
 import { Cleanups } from "./cleanups";
 import { findRunningServer, lockHome, startPostgres } from "./local";
 import type { ServiceOptions } from "./service-options";
 
 export interface OpenDatabase {
-  db: Db;
+  db: Database;
   url: string;
   /** True on PGlite. */
   singleSession: boolean;

@@ -12,6 +12,9 @@ import { patient } from "../db/pool";
 import { findSystemModel } from "../db/routes";
 import type { Secrets } from "../db/secrets";
 import { DEMO_MODEL } from "../domain/routing";
+import { runL2 } from "../watchdog/l2";
+import { runL3 } from "../watchdog/l3";
+import { createMonitorTools, defineMonitors } from "../watchdog/monitor-agents";
 import { WORKFLOW_BUNDLE } from "./bundle";
 import { deliverCallbacks } from "./callbacks";
 import { every } from "./every";
@@ -34,20 +37,25 @@ export async function startWorker(
   services: Services & { secrets: Secrets },
   reach: Deps["reach"] = () => {},
 ): Promise<RunningWorker> {
-  const { settings, target, client, dispatcher, log } = services;
+  const { settings, target, dispatcher, log } = services;
   const { taskQueue } = settings.temporal;
   const shutdown = new AbortController();
   setMaxListeners(0, shutdown.signal);
   const db = patient(services.db, shutdown.signal);
-  const leases = new Leases({ db, leaseMs: settings.recovery.lease, shutdown: shutdown.signal });
+  const leases = new Leases({
+    db,
+    leaseMs: settings.recovery.lease,
+    maxCrashes: settings.recovery.maxCrashes,
+    shutdown: shutdown.signal,
+  });
   const providers = createProviders({ db, settings, secrets: services.secrets });
-  const sources = await openToolSources(services);
-  const toolbox = createToolbox(sources);
   const watchdog = {
     ...services,
     hasModel: async () => ((await findSystemModel(db, settings, "cheap")) ?? DEMO_MODEL) !== DEMO_MODEL,
     contextWindowOf: (model: string) => contextWindowOf(model, settings.prices),
   };
+  const monitorTools = createMonitorTools(watchdog);
+  const sources = await openToolSources(services, monitorTools);
   const connection = await NativeConnection.connect(target.connection);
   const worker = await Worker.create({
     connection,
@@ -58,11 +66,10 @@ export async function startWorker(
       db,
       settings,
       providers,
-      toolbox,
-      client,
+      toolbox: createToolbox(sources, monitorTools),
       leases,
-      dispatcher,
-      watchdog,
+      monitors: defineMonitors(monitorTools),
+      runLayer: (layer) => (layer === "l2" ? runL2 : runL3)(watchdog),
       log,
       reach,
     }),
@@ -78,12 +85,12 @@ export async function startWorker(
 
   const stopping = new AbortController();
   const done = worker.run();
-  dispatcher.lend(new Client({ connection, namespace: target.namespace }));
+  dispatcher.startRunsThrough(new Client({ connection, namespace: target.namespace }));
   const reconciling = every(
     settings.recovery.reconcileEvery,
     stopping.signal,
     log.child({ loop: "reconciler" }),
-    createReconciler({ ...services, taskQueue }),
+    createReconciler(services),
   );
   const scheduling = every(
     settings.recovery.reconcileEvery,
@@ -97,7 +104,7 @@ export async function startWorker(
     done,
     async stop() {
       stopping.abort();
-      dispatcher.lend(undefined);
+      dispatcher.startRunsThrough(undefined);
       const handOver = setTimeout(() => shutdown.abort(), FINISH_MS);
       if (worker.getState() === "RUNNING") worker.shutdown();
       // With Temporal down the SDK would wait for it. Whatever is left then is recovered as after a crash.

@@ -1,23 +1,23 @@
 import type { AgentStart } from "../domain/workflow";
 import { activities } from "./activities";
-import { supervise } from "./agent";
-import { Team } from "./team";
+import { supervise } from "./supervise";
+import { Children } from "./children";
 
 /** Whatever else befalls a seat, a bad key too, the meeting's rules deal with: it gets a substitute. */
 const FATAL = new Set(["task_closed", "step_crashed", "internal_error"]);
 
 export function runCouncil(council: AgentStart): Promise<string | undefined> {
-  const team = new Team(council, (code) => FATAL.has(code));
-  return supervise(team, async () => {
+  const seats = new Children(council, (code) => FATAL.has(code));
+  return supervise(seats, async () => {
     const started = new Set<string>();
-    while (!team.fatal) {
-      const nextTurn = team.listenForTurn();
+    while (!seats.fatal) {
+      const nextTurn = seats.listenForTurn();
       const state = await activities("council: see what comes next").advanceCouncil(council);
       if (state.done) return state.answer;
-      team.show(`is in its ${state.phase} phase.`);
+      seats.show(`is in its ${state.phase} phase.`);
       for (const child of state.children.filter(({ agentId }) => !started.has(agentId))) {
         started.add(child.agentId);
-        void team.run(child);
+        void seats.run(child);
       }
       await nextTurn(state.children.length > 0, state.timeoutMs);
     }

@@ -12,7 +12,7 @@ export const conveneCouncil = builtIn({
     .pick({ topic: true, stakes: true, mode: true })
     .extend({ deliverable: newCouncil.shape.deliverable.unwrap().optional() })
     .strip(),
-  async run(input, { deps: { db, settings, dispatcher }, agent, step }) {
+  async run(input, { deps: { db, settings }, agent, step }) {
     // Where the request or an admin set a limit for this task, its council must not be a way round.
     const lowered = (Object.entries(agent.limits) as [keyof Limits, number][]).filter(
       ([name, value]) => typeof value === "number" && value !== settings.limits[name],
@@ -28,7 +28,6 @@ export const conveneCouncil = builtIn({
       by: { taskId: agent.taskId, step },
     });
     if (!id) throw new ToolError("This task has already convened a council.");
-    await dispatcher.startRuns(id);
     return JSON.stringify({ council: id });
   },
 });

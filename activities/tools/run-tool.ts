@@ -1,9 +1,9 @@
 /** One call of a tool: its approval, at most one run unless it may repeat, its time-out, and its result. */
 import type { ReadyAgent } from "../../db/agents";
-import { enter, type StepKey } from "../../db/fence";
+import { lockActiveAgent, type StepKey } from "../../db/fence";
 import { parkIfOnlyAsking } from "../../db/mail";
-import { hasRequest, pursueRequest } from "../../db/requests";
-import { getStep, markDispatched, recordResult, recordToolResult } from "../../db/steps";
+import { hasRequest, openOrReadRequest } from "../../db/requests";
+import { claimStep, getStep, markDispatched, recordResult, recordToolResult } from "../../db/steps";
 import { formatDuration } from "../../domain/duration";
 import type { ToolResult } from "../../domain/journal";
 import type { JsonObject, ToolCall } from "../../domain/model";
@@ -11,8 +11,7 @@ import { clip } from "../../domain/text";
 import type { WaitState } from "../../domain/workflow";
 import type { Deps } from "../deps";
 import type { Held } from "../leases";
-import { getLivingState } from "../model-step";
-import { loadAgent } from "../prompt";
+import { loadAgent } from "../roster";
 import { type Tool, ToolError } from "./tool";
 
 type Call = ToolCall & { arguments: JsonObject };
@@ -30,14 +29,15 @@ export async function runTool(deps: Deps, key: StepKey): Promise<WaitState> {
   // A person who has been asked decides, even if the settings have changed since.
   const isGated = found?.needsApproval || (await hasRequest(db, key));
   if (isGated) {
-    const state = await seekApproval(deps, agent, key, call);
-    if (state) return state;
+    const waiting = await seekApproval(deps, agent, key, call);
+    if (waiting) return waiting;
   }
   // An approval is for one run, whatever the tool says of itself.
   const tool = found && isGated ? { ...found, isRepeatable: false } : found;
-  await leases.runOnce(key, async (held) => {
-    const { wasDispatched } = await getLivingState(deps, agent, held);
-    const { text, isError } = wasDispatched
+  const { verdict, claim, state } = await leases.claim(key, claimStep);
+  if (verdict === "done") return { done: true };
+  await leases.hold(claim, async (held) => {
+    const { text, isError } = state.wasDispatched
       ? failed(`The call of ${call.name} was cut off. ${OUTCOME_UNKNOWN}`)
       : tool
         ? await runWithin(deps, { tool, agent, held }, call.arguments)
@@ -56,7 +56,7 @@ function seekApproval(
   call: Call,
 ): Promise<WaitState | undefined> {
   return db.transaction(async (tx) => {
-    await enter(tx, key);
+    await lockActiveAgent(tx, key);
     if ((await getStep(tx, key)).done) return { done: true };
     const deny = async (why: string): Promise<WaitState> => {
       await recordResult(tx, key, failed(`The call was denied and did not run. ${why}`));
@@ -64,7 +64,7 @@ function seekApproval(
     };
     if (!agent.interactive) return deny("It needs a person's approval, and nobody will answer.");
 
-    const { status, answer, leftMs } = await pursueRequest(tx, key, {
+    const { status, answer, leftMs } = await openOrReadRequest(tx, key, {
       kind: "approval",
       prompt: `${agent.assistant} wants to call ${call.name} with:\n${JSON.stringify(call.arguments, null, 2)}`,
       details: { about: "tool", agentId: agent.id, tool: call.name, arguments: call.arguments },

@@ -9,7 +9,6 @@ import {
 import { ButlerError } from "../../domain/errors";
 import { InvalidSchedule, newSchedule, type Schedule, scheduleChange } from "../../domain/schedules";
 import { preview } from "../../domain/text";
-import { channelsOf } from "../../watchdog/channels";
 import { builtIn, type Tool, type ToolContext, ToolError } from "./tool";
 
 const assistants = ["scheduling"];
@@ -48,7 +47,8 @@ export const SCHEDULE_TOOLS: Tool[] = [
       await refuseIfScheduled(context);
       const call = { key: idempotencyKey, taskId: agent.taskId };
       const made = show(await createSchedule(deps.db, agent.userId, wanted, call).catch(tellAgent));
-      return channelsOf(deps.settings.watchdog).length > 0 ? made : `${made}\n${NO_CHANNEL}`;
+      const { webhook, discord, telegram } = deps.settings.watchdog;
+      return (webhook ?? discord ?? telegram) ? made : `${made}\n${NO_CHANNEL}`;
     },
   }),
   builtIn({

@@ -1,4 +1,3 @@
-import type { Client } from "@temporalio/client";
 import type { Logger } from "pino";
 import type { z } from "zod";
 import type { ReadyAgent } from "../../db/agents";
@@ -9,14 +8,11 @@ import type { JsonObject } from "../../domain/model";
 import type { OfferedTool } from "../../domain/roster";
 import type { Settings } from "../../domain/settings";
 import { describeFields, fieldErrors } from "../../domain/validation";
-import type { Dispatcher } from "../../temporal/dispatcher";
 
 export interface ToolDeps {
   /** Waits out an outage. */
   db: Db;
   settings: Settings;
-  client: Client;
-  dispatcher: Dispatcher;
   log: Logger;
 }
 

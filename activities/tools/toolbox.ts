@@ -2,7 +2,6 @@ import { BUTLER } from "../../domain/assistants";
 import { conveneCouncil } from "./convene";
 import { FILE_TOOLS } from "./files";
 import { MEMORY_TOOLS } from "./memory";
-import { MONITOR_TOOLS } from "./monitor";
 import { readResult } from "./read-result";
 import { SCHEDULE_TOOLS } from "./schedules";
 import type { Tool, ToolSource } from "./tool";
@@ -24,8 +23,8 @@ export interface Toolbox {
 }
 
 /** Whether an agent may call a tool is settled by its frozen list, before the call gets here. */
-export function createToolbox(sources: ToolSource[]): Toolbox {
-  const own = [...BUILT_IN, ...MONITOR_TOOLS];
+export function createToolbox(sources: ToolSource[], monitorTools: Tool[] = []): Toolbox {
+  const own = [...BUILT_IN, ...monitorTools];
   const named = (name: string) => (tool: Tool) => tool.spec.name === name;
   const external = async (): Promise<Tool[]> =>
     (await Promise.all(sources.map((source) => source.list()))).flat();

@@ -1,7 +1,7 @@
 -- Admits a child for the parent's tool call `p_step`. Returns the brake that refused it, or null.
 create or replace function admit_child(f fence, p_step int, c child) returns text language plpgsql as $$
 declare
-  a agent_spawn_records := enter(f);
+  a agent_spawn_records := lock_active_agent(f);
   b task_budgets;
   v_brake text := (select refused_by from steps where agent_id = a.id and step = p_step);
   v_round int;
@@ -37,7 +37,7 @@ begin
     insert into delegation_rounds (agent_id, session_id, task_id, assistant, round, max_rounds, instruction)
     select c.id, session_id, id, c.assistant, v_round, b.max_rounds, c.plain_instruction
     from tasks where id = a.task_id and c.kind = 'delegated';
-    perform decide(a, p_step, true, case c.kind
+    perform record_decisions(a, p_step, true, case c.kind
       when 'delegated' then array['depth', 'rounds', 'agents', 'concurrency']
       when 'spawned' then array['depth', 'agents', 'concurrency'] else array['depth', 'agents'] end);
     perform announce_agent(c.id);

@@ -1,19 +1,17 @@
--- Counts a turn's tool calls in order and opens a step for each that fits. Returns how many did.
+-- Counts a turn's tool calls in order and opens a step for each that fits. Returns those that are still open.
 -- A call that the `repeats` brake refuses gets a step too, whose result is `p_escalation`.
 create or replace function admit_tool_calls(
   f fence, p_turn int, p_calls json[], p_fingerprints text[], p_escalation json
-) returns int language plpgsql as $$
+) returns int[] language plpgsql as $$
 declare
-  a agent_spawn_records := enter(f);
+  a agent_spawn_records := lock_active_agent(f);
   v_step int;
   c call_counters;
 begin
   for i in 1 .. cardinality(p_calls) loop
     v_step := p_turn + i;
     continue when exists (select from steps where agent_id = a.id and step = v_step);
-    if a.stopped_by is not null then
-      return i - 1;
-    end if;
+    exit when a.stopped_by is not null;
 
     update call_counters set refused_in_turn = coalesce(refused_in_turn, case
       when failures >= (select max_repeats from task_budgets where task_id = a.task_id) then p_turn end)
@@ -22,16 +20,16 @@ begin
     -- The agent has read the escalation, and makes the call all the same.
     if c.refused_in_turn < p_turn then
       perform stop_agent(a, v_step, 'repeats');
-      return i - 1;
+      exit;
     end if;
 
     update task_budgets set tool_calls = tool_calls + 1
-    where task_id = a.task_id and tool_calls + 1 <= max_tool_calls * share_of(a);
+    where task_id = a.task_id and tool_calls + 1 <= max_tool_calls * budget_share(a);
     if not found then
       perform stop_agent(a, v_step, 'tool_calls');
-      return i - 1;
+      exit;
     end if;
-    perform decide(a, v_step, true, case
+    perform record_decisions(a, v_step, true, case
       when c.failures > 0 and c.refused_in_turn is null then array['tool_calls', 'repeats'] else array['tool_calls'] end);
     perform open_step(a, f.run, v_step, 'tool', p_calls[i]);
     update steps set fingerprint = p_fingerprints[i] where agent_id = a.id and step = v_step;
@@ -40,5 +38,6 @@ begin
       perform close_step(a.id, v_step, p_escalation, false);
     end if;
   end loop;
-  return cardinality(p_calls);
+  return array(
+    select step from steps where agent_id = a.id and step between p_turn + 1 and p_turn + cardinality(p_calls) and output is null order by step);
 end $$;

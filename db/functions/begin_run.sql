@@ -8,6 +8,7 @@ begin
   where id = p_task returning run, model, agent into t;
   insert into task_runs (task_id, run, cause, model) values (p_task, t.run, p_cause, t.model);
   perform emit(p_task, 'task.started', json_build_object('run', t.run, 'cause', p_cause));
+  perform tell_dispatcher(p_task, 'start');
 
   if t.run = 1 then
     insert into agent_spawn_records (id, task_id, kind, assistant, depth, status) values (p_task, p_task, 'root', t.agent, 0, 'running');

@@ -1,7 +1,7 @@
 -- Returns `claimed`, `done`, `busy` (another try is alive) or `no_slot`.
 create or replace function claim_step(f fence, p_step int, p_lease uuid, p_lease_ms int) returns text language plpgsql as $$
 declare
-  a agent_spawn_records := enter(f);
+  a agent_spawn_records := lock_active_agent(f);
   s record;
 begin
   select output is not null as done, lease, alive_at into s from steps where agent_id = a.id and step = p_step;

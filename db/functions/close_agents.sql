@@ -11,7 +11,7 @@ begin
   where task_id = v_task and status in ('running', 'waiting') and (id = p_top or starts_with(id, p_top || '.'));
   update agent_spawn_records set
     status = case id when p_top then p_status when p_failed then 'failed' else 'cancelled' end,
-    waits_for = null, wake_due = false, finished = p_finished, ended_at = clock_timestamp()
+    waits_for = null, finished = p_finished, ended_at = clock_timestamp()
   where id = any (v_ids);
   perform emit(v_task, 'agent.ended', json_build_object('agentId', id, 'assistant', assistant, 'status', status))
   from unnest(v_ids) as id join agent_spawn_records using (id);

@@ -8,7 +8,7 @@ begin
   if f.agent_id = task_of(f.agent_id)::text then
     perform lock_session_and_task(task_of(f.agent_id));
   end if;
-  a := enter(f);
+  a := lock_active_agent(f);
   if exists (select from steps where agent_id = a.id and step = p_turn + 1)
      or exists (select from agent_spawn_records where task_id = a.task_id and parent_id = a.id and status in ('running', 'waiting'))
      or exists (select from mail where to_agent = a.id and read_at_step is null) then

@@ -1,10 +1,24 @@
--- False if the step was finished already, perhaps by another try, whose reply then stands.
-create or replace function record_reply(f fence, p_step int, p_lease uuid, p bill, m model_step, out recorded boolean) language plpgsql as $$
+-- Journals a reply and settles its attempt, also during a cancel, as it was paid for. Returns whether the agent
+-- may act on it: not during a cancel, and not if another try has finished the step, whose reply then stands.
+create or replace function record_reply(f fence, p_step int, p_lease uuid, p bill, m model_step, p_is_answer boolean)
+returns boolean language plpgsql as $$
+declare
+  v_task uuid := task_of(f.agent_id);
+  v_is_lead boolean := f.agent_id = v_task::text;
+  v_is_ours boolean;
 begin
+  -- An answer ends the agent in the same transaction, so the locks for that are taken now, in their order.
+  if p_is_answer and v_is_lead then
+    perform lock_session_and_task(v_task);
+  end if;
   perform hold_lease(f, p_step, p_lease);
   update steps set input = m.input, model = m.model, rule = m.rule where lease = p_lease;
-  recorded := found;
-  update tasks set summary = m.session_summary where id = task_of(f.agent_id) and m.session_summary is not null;
+  v_is_ours := found;
+  update tasks set summary = m.session_summary where id = v_task and m.session_summary is not null;
   perform close_step(f.agent_id, p_step, m.output);
-  perform settle_attempt(task_of(f.agent_id), p_lease, p);
+  if p_is_answer and not v_is_lead then
+    perform from user_slots where user_id = (select user_id from tasks where id = v_task) for no key update;
+  end if;
+  perform settle_attempt(v_task, p_lease, p);
+  return v_is_ours and (select cancel_requested_at is null from tasks where id = v_task);
 end $$;

@@ -1,6 +1,6 @@
 create or replace function record_retry(f fence, p_step int, p_lease uuid, p_code text, p_message text) returns void language plpgsql as $$
 begin
-  perform identify(f);
+  perform lock_agent(f);
   update steps set
     lease = null, failures = failures + (p_code = 'provider_unavailable')::int, overflows = overflows + (p_code = 'context_overflow')::int,
     failing_since = coalesce(failing_since, clock_timestamp()),

@@ -12,7 +12,7 @@ begin
   select l, case
     when s.lease is null then 'lost'
     when t.cancel_requested_at is not null then 'cancelled'
-    when b.active_ms >= b.max_active_ms * share_of(a) then 'overdue'
+    when b.active_ms >= b.max_active_ms * budget_share(a) then 'overdue'
     else 'ok'
   end
   from unnest(p_leases) as l

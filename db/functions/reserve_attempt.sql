@@ -4,8 +4,8 @@ create or replace function reserve_attempt(
   f fence, p_step int, p_attempt uuid, q quote, out verdict text, out brake text, out max_output int
 ) language plpgsql as $$
 declare
-  a agent_spawn_records := enter(f);
-  v_share numeric := share_of(a);
+  a agent_spawn_records := lock_active_agent(f);
+  v_share numeric := budget_share(a);
   v_user uuid := (select user_id from tasks where id = a.task_id);
   v_day date := (clock_timestamp() at time zone 'utc')::date;
   b task_budgets;
@@ -75,5 +75,5 @@ begin
   where task_id = a.task_id;
   update daily_budgets set model_calls = model_calls + 1, reserved_usd = reserved_usd + v_usd
   where user_id = v_user and day = v_day;
-  perform decide(a, p_step, true, array['model_calls', 'tokens', 'cost', 'time', 'daily_cost', 'daily_calls']);
+  perform record_decisions(a, p_step, true, array['model_calls', 'tokens', 'cost', 'time', 'daily_cost', 'daily_calls']);
 end $$;

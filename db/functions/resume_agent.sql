@@ -7,9 +7,9 @@ begin
     if not take_slot(a.task_id) then
       return false;
     end if;
-    perform decide(a, p_step, true, array['concurrency']);
+    perform record_decisions(a, p_step, true, array['concurrency']);
   end if;
-  update agent_spawn_records set status = 'running', waits_for = null, wake_due = false, resumed_at = clock_timestamp()
+  update agent_spawn_records set status = 'running', waits_for = null, resumed_at = clock_timestamp()
   where id = a.id;
   return true;
 end $$;

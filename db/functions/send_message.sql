@@ -1,7 +1,7 @@
 -- Returns `sent`, `refused` (by ping_pong) or `unreachable`.
 create or replace function send_message(f fence, p_step int, p_to text, p_body json) returns text language plpgsql as $$
 declare
-  a agent_spawn_records := enter(f);
+  a agent_spawn_records := lock_active_agent(f);
   v_spawn text;
 begin
   if exists (select from mail where from_agent = a.id and from_step = p_step) then
@@ -22,7 +22,7 @@ begin
     return 'refused';
   end if;
   insert into mail (from_agent, from_step, to_agent, body) values (a.id, p_step, p_to, p_body);
-  update agent_spawn_records set wake_due = true where id = p_to and waits_for in ('mail', 'children');
-  perform decide(a, p_step, true, array['ping_pong']);
+  perform tell_dispatcher(a.task_id, 'wake');
+  perform record_decisions(a, p_step, true, array['ping_pong']);
   return 'sent';
 end $$;

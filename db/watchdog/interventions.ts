@@ -23,8 +23,7 @@ function ifLive(
 export function nudgeAgent(db: Db, agent: AgentRef, message: string): Promise<boolean> {
   return ifLive(db, agent, (tx) =>
     tx.query(
-      `with woken as (update agent_spawn_records set wake_due = true where id = $1 and status = 'waiting')
-       insert into mail (from_step, to_agent, body) select 0, $1, $2
+      `insert into mail (from_step, to_agent, body) select 0, $1, $2 from tell_dispatcher(task_of($1), 'wake')
        where not exists (select from mail where to_agent = $1 and from_agent is null and read_at_step is null)`,
       [agent.agentId, json(message)],
     ),

@@ -1,26 +1,19 @@
 import { plain } from "../../domain/text";
 import { insertTask, type Submission } from "../accept";
 import { lockSessionAndTask } from "../endings";
-import { FENCE, type StepKey, stepValues } from "../fence";
+import type { StepKey } from "../fence";
 import type { Db, Queryable } from "../pool";
 
+/** In the transaction that ends the task. */
 export async function notePromise(
-  db: Queryable,
-  turn: StepKey,
+  tx: Queryable,
+  { agentId, step }: StepKey,
   { quote, withinMs }: { quote: string; withinMs: number | null },
 ): Promise<void> {
-  await db.query(
-    `insert into promises (task_id, step, quote, within_ms) select task_id, $4, $5, $6 from enter(${FENCE})
-     on conflict (task_id) do update set step = $4, quote = $5, within_ms = $6 where promises.step < $4`,
-    [...stepValues(turn), plain(quote), Math.min(Math.round(withinMs ?? 0), 366 * 86_400_000)],
-  );
-}
-
-/** For an answer that turned out not to be the task's last. */
-export async function dropPromise(db: Queryable, turn: StepKey): Promise<void> {
-  await db.query(
-    `delete from promises p using enter(${FENCE}) a where p.task_id = a.task_id and p.step = $4`,
-    stepValues(turn),
+  await tx.query(
+    `insert into promises (task_id, step, quote, within_ms) values (task_of($agentId), $step, $quote, $withinMs)
+     on conflict (task_id) do update set step = $step, quote = $quote, within_ms = $withinMs`,
+    { agentId, step, quote: plain(quote), withinMs: Math.min(Math.round(withinMs ?? 0), 366 * 86_400_000) },
   );
 }
 

@@ -96,7 +96,8 @@ export function listWorkingAgents(db: Queryable, ageMs: number, agentId?: string
      from agent_spawn_records a join watched_tasks t on t.id = a.task_id
      where a.status in ('running', 'waiting') and a.created_at < ${AGO} and ($2::text is null or a.id = $2)
        and not exists (select from requests where agent_id = a.id and status = 'pending')
-       and not (a.depth > 0 and coalesce(a.waits_for, '') in ('slot', 'mail') and not a.wake_due)
+       and not (a.depth > 0 and coalesce(a.waits_for, '') in ('slot', 'mail') 
+         and not exists (select from mail where to_agent = a.id and from_step is not null and read_at_step is null and a.waits_for = 'mail'))
        and (exists (select from steps where agent_id = a.id and kind = 'model' and output is null)
          or not exists (select from agent_spawn_records c where c.task_id = t.id and c.parent_id = a.id and c.status in ('running', 'waiting')))
      order by a.seq`,

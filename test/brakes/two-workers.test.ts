@@ -43,7 +43,7 @@ test("on two workers, 20 tasks of one user never have an eleventh child, while a
       interactive: true,
       metadata: {},
     });
-    await dispatcher.startRuns(otherId);
+    await dispatcher.catchUp();
     const output = await until(async () => (await findTask(butler.db, userId, otherId))?.output);
     expect(output).toBe("research on Modest | code on Modest | project on Modest");
 

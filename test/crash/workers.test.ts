@@ -39,9 +39,7 @@ test.concurrent.each([
   { dieAt: "after-admission", calls: "butler,research,butler", lost: 0, resets: 0 },
   { dieAt: "before-model-call@child", calls: "butler,research,butler", lost: 1, resets: 0 },
   { dieAt: "after-model-call@child", calls: "butler,research,research,butler", lost: 1, resets: 0 },
-  { dieAt: "before-report", calls: "butler,research,butler", lost: 0, resets: 0 },
   { dieAt: "after-report", calls: "butler,research,butler", lost: 0, resets: 0 },
-  { dieAt: "before-final-write", calls: "butler,research,butler", lost: 0, resets: 0 },
   { dieAt: "after-final-write", calls: "butler,research,butler", lost: 0, resets: 0 },
 ])("a worker dies at $dieAt, and the next one finishes the task", ({ dieAt, calls, lost, resets }) =>
   withApi(oneDelegation, {}, async (api) => {

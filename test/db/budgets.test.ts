@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { CANCELLED, closeRun } from "../../db/endings";
-import { claimStep, releaseStep } from "../../db/steps";
+import { releaseStep } from "../../db/steps";
 import {
   audit,
+  claimStep,
   counters,
   db,
   IN_FULL,

@@ -1,25 +1,21 @@
 import { randomUUID } from "node:crypto";
 import { Client } from "pg";
-import { failChild, finishAgent } from "../../db/agents";
+import { failChild } from "../../db/agents";
 import { closeOwnRun, closeRun, requestCancel } from "../../db/endings";
 import { park, readMail, sendMessage } from "../../db/mail";
-import {
-  admitToolCalls,
-  claimStep,
-  readJournal,
-  recordReply,
-  recordResult,
-  recordRetry,
-  recordStop,
-} from "../../db/steps";
+import { readJournal, recordResult, recordRetry, recordStop } from "../../db/steps";
+import { recordTurn } from "../../db/turns";
 import {
   admit,
+  admitToolCalls,
   audit,
   CALL,
   childId,
+  claimStep,
   counters,
   db,
   fenceOf,
+  finishAgent,
   IN_FULL,
   LEASE_MS,
   newChild,
@@ -114,9 +110,14 @@ test("a try that was taken over learns that its reply is not the journal's", asy
   const quick = { ...slow, lease: randomUUID() };
   await claimStep(db, quick, 0);
   const record = (claim, text) =>
-    recordReply(db, claim, { input: [], reply: { text }, model: "m", rule: "default", bill: IN_FULL });
+    recordTurn(
+      db,
+      claim,
+      { lease: claim.lease, input: [], reply: { text }, model: "m", rule: "default", bill: IN_FULL },
+      { kind: "again" },
+    );
 
-  expect([await record(quick, "Quick"), await record(slow, "Slow")]).toEqual([true, false]);
+  expect([await record(quick, "Quick"), await record(slow, "Slow")]).toEqual([{}, undefined]);
   expect(await readJournal(db, slow.agentId, slow.step, slow.step)).toMatchObject([
     { output: { text: "Quick" } },
   ]);

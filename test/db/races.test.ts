@@ -1,7 +1,8 @@
 import { sendMessage } from "../../db/mail";
-import { admitToolCalls, renewLeases } from "../../db/steps";
+import { renewLeases } from "../../db/steps";
 import {
   admit,
+  admitToolCalls,
   all,
   audit,
   CALL,

@@ -1,8 +1,8 @@
 import { failChild } from "../../db/agents";
 import { sendMessage } from "../../db/mail";
-import { admitToolCalls } from "../../db/steps";
 import {
   admit,
+  admitToolCalls,
   audit,
   CALL,
   CONNECTIONS,

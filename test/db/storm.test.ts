@@ -1,16 +1,20 @@
 import { randomUUID } from "node:crypto";
 import fc from "fast-check";
-import { failChild, finishAgent } from "../../db/agents";
+import { failChild } from "../../db/agents";
 import { CANCELLED, closeRun, requestCancel } from "../../db/endings";
 import { park, sendMessage } from "../../db/mail";
-import { claimStep, renewLeases } from "../../db/steps";
+import { renewLeases } from "../../db/steps";
+import { recordTurn } from "../../db/turns";
 import { held, NOTHING } from "../support/database";
 import {
   admit,
   all,
   childId,
+  claimStep,
   db,
   fenceOf,
+  finishAgent,
+  IN_FULL,
   LEASE_MS,
   newTask,
   newTurn,
@@ -40,7 +44,17 @@ async function attempt(agent, settles: boolean) {
   if (settles) await settle(claim);
 }
 
+/** A whole turn, whose reply, bill and answer are one commit. */
+async function answer(agent) {
+  const claim = { ...newTurn(agent), lease: randomUUID() };
+  if ((await claimStep(db, claim, LEASE_MS)) !== "claimed") return;
+  await reserve(claim);
+  const made = { lease: claim.lease, input: [], reply: {}, model: "m", rule: "default", bill: IN_FULL };
+  await recordTurn(db, claim, made, { kind: "answer", text: "Done", truncated: false });
+}
+
 const MOVES = {
+  answer: (agent, team) => agent !== team[0] && answer(agent),
   spawn: (agent, team) => start(agent, team, "spawned"),
   delegate: (agent, team) => start(agent, team, "delegated"),
   settle: (agent) => attempt(agent, true),
@@ -53,6 +67,7 @@ const MOVES = {
 };
 
 const ENDINGS = [
+  answer,
   (butler) => requestCancel(db, butler.agentId),
   (butler) => closeRun(db, butler, { code: "internal", message: "Broke" }),
   (butler) => closeRun(db, butler, { code: "run_lost", message: "Lost" }),
@@ -64,7 +79,7 @@ async function play(move) {
   try {
     await move();
   } catch (error: any) {
-    if (!["task_closed", "agent_finished", "stale_run"].includes(error.code)) throw error;
+    if (!["task_closed", "agent_finished", "stale_run", "lease_lost"].includes(error.code)) throw error;
   }
 }
 

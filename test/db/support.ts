@@ -2,9 +2,10 @@ import { randomUUID } from "node:crypto";
 import { acceptTask } from "../../db/accept";
 import { admitChild } from "../../db/agents";
 import { reserveAttempt, settleAttempt } from "../../db/budgets";
-import { adopt, type Fence, type StepKey } from "../../db/fence";
+import { recordTemporalRun, type Fence, type StepKey } from "../../db/fence";
 import type { Database } from "../../db/pool";
-import { admitToolCalls, type Claim, claimStep } from "../../db/steps";
+import * as steps from "../../db/steps";
+import { makeMove } from "../../db/turns";
 import type { Limits } from "../../domain/limits";
 import { createDatabase } from "../support/database";
 
@@ -61,7 +62,7 @@ export async function newUser(): Promise<string> {
 
 export async function fenceOf(agentId: string, run = 1): Promise<Fence> {
   const fence = { agentId, run, temporalRunId: randomUUID() };
-  await adopt(db, fence);
+  await recordTemporalRun(db, fence);
   return fence;
 }
 
@@ -78,6 +79,12 @@ export async function newTask(limits = {}, userId?: string, sessionId?: string):
   });
   return fenceOf(taskId);
 }
+
+export const claimStep = async (via, claim, leaseMs) => (await steps.claimStep(via, claim, leaseMs)).verdict;
+export const admitToolCalls = async (via, turn, calls) =>
+  (await makeMove(via, turn, { kind: "calls", calls })).openSteps!.length;
+export const finishAgent = async (via, turn, text) =>
+  (await makeMove(via, turn, { kind: "answer", text, truncated: false })).hasFinished;
 
 let lastStep = 0;
 
@@ -106,14 +113,14 @@ export async function newChild(parent: Fence, kind?: "spawned" | "delegated"): P
   return fenceOf(childId(call), parent.run);
 }
 
-export async function newClaim(agent: Fence): Promise<Claim> {
+export async function newClaim(agent: Fence): Promise<steps.Claim> {
   const claim = { ...newTurn(agent), lease: randomUUID() };
   expect(await claimStep(db, claim, LEASE_MS)).toBe("claimed");
   return claim;
 }
 
-export const reserve = (claim: Claim) => reserveAttempt(db, claim, QUOTE);
-export const settle = (claim: Claim, bill = IN_FULL) => settleAttempt(db, claim, bill);
+export const reserve = (claim: steps.Claim) => reserveAttempt(db, claim, QUOTE);
+export const settle = (claim: steps.Claim, bill = IN_FULL) => settleAttempt(db, claim, bill);
 
 /** The counters of an agent's task, of its session and of its user. */
 export async function counters({ agentId }: Fence) {

@@ -67,13 +67,13 @@ export async function stuckTask(butler: Butler, minutes: number, others: object 
 /** One pass of L1, for a server whose own watchdog is off. Returns the kinds that it found, by task. */
 export async function passL1(butler: Butler, overrides: object = {}) {
   const services = butler.services();
-  const { settings, db, dispatcher } = services;
+  const { settings, db } = services;
   const deps = { ...services, settings: { ...settings, watchdog: { ...settings.watchdog, ...overrides } } };
   await db.query(
     "insert into processes (id, host, roles) values (gen_random_uuid(), random(), '{api,worker}')",
   );
   const findings = await runL1(deps, {});
-  await Promise.all([deliverAlerts(deps), dispatcher.startRuns()]);
+  await deliverAlerts(deps);
   return (taskId: string) => findings.filter((found) => found.taskId === taskId).map(({ kind }) => kind);
 }
 

@@ -1,5 +1,5 @@
 -- Records which Temporal run is the agent's own. The first one stays, which shuts out a reset.
-create or replace function adopt(f fence) returns void language plpgsql as $$
+create or replace function record_temporal_run(f fence) returns void language plpgsql as $$
 begin
   perform lock_task(task_of(f.agent_id));
   update agent_spawn_records a set temporal_run_id = f.temporal_run_id

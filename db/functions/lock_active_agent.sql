@@ -1,7 +1,7 @@
--- As `identify`, for new work: the agent must also still be meant to go on.
-create or replace function enter(f fence) returns agent_spawn_records language plpgsql as $$
+-- As `lock_agent`, for new work: the agent must also still be meant to go on.
+create or replace function lock_active_agent(f fence) returns agent_spawn_records language plpgsql as $$
 declare
-  a agent_spawn_records := identify(f);
+  a agent_spawn_records := lock_agent(f);
 begin
   if a.finished then
     raise sqlstate 'BT002' using message = 'The agent has finished.';

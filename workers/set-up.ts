@@ -14,16 +14,16 @@ import { listAssistantFiles, readAssistantFiles } from "./assistant-files";
 import { openSecrets } from "./master-key";
 import type { Services } from "./services";
 
-export interface Team {
+export interface SetUp {
   secrets: Secrets;
   syncAssistants: () => Promise<void>;
 }
 
-export async function prepareTeam(
+export async function checkSetUp(
   services: Services,
   roles: { api: boolean; worker: boolean },
   forgetKeys?: boolean,
-): Promise<Team> {
+): Promise<SetUp> {
   const { db, settings, log } = services;
   const secrets = await openSecrets(db, settings, forgetKeys);
   if (roles.worker) await checkForcedModel(services);

@@ -1,5 +1,5 @@
 -- Locks the task and returns the agent, unless the writer is from another run.
-create or replace function identify(f fence) returns agent_spawn_records language plpgsql as $$
+create or replace function lock_agent(f fence) returns agent_spawn_records language plpgsql as $$
 declare
   v_run int;
   a agent_spawn_records;
@@ -10,7 +10,7 @@ begin
     raise sqlstate 'BT001' using message = 'This is not the current run of the task, so it may write nothing.';
   end if;
   if a.temporal_run_id is null then
-    perform adopt(f);
+    perform record_temporal_run(f);
   end if;
   return a;
 end $$;

@@ -1,5 +1,5 @@
 -- Writes one audit row and one event for each brake.
-create or replace function decide(a agent_spawn_records, p_step int, p_allowed boolean, p_brakes text[])
+create or replace function record_decisions(a agent_spawn_records, p_step int, p_allowed boolean, p_brakes text[])
 returns void language plpgsql as $$
 declare
   v_events json[];

@@ -13,7 +13,7 @@ import { lineView, treeView } from "./view";
 
 export { ask } from "./prompt";
 
-export interface Errand extends Format {
+export interface TaskCommand extends Format {
   start(client: ButlerClient, interactive: boolean): Promise<Task>;
   /** A line of progress, if the event is worth one. */
   describe(event: TaskEvent): string | undefined;
@@ -29,7 +29,7 @@ export interface Errand extends Format {
   onlyWatches?: boolean;
 }
 
-export interface Visit {
+export interface ReachedServer {
   client: ButlerClient;
   /** The server was started for this command, and ends with it. */
   isPassing: boolean;
@@ -38,9 +38,9 @@ export interface Visit {
 }
 
 /** Returns the exit code of `work`. */
-export async function visit(
+export async function withServer(
   { mayStart }: { mayStart: boolean },
-  work: (visit: Visit) => Promise<number>,
+  work: (server: ReachedServer) => Promise<number>,
 ): Promise<number> {
   const interrupt = new AbortController();
   const { signal } = interrupt;
@@ -61,30 +61,30 @@ export async function visit(
 }
 
 /** Progress goes to stderr and the answer alone to stdout. Returns the exit code. */
-export async function seeThrough(
-  { client, isPassing, signal, stopped }: Visit,
-  errand: Errand,
+export async function followToEnd(
+  { client, isPassing, signal, stopped }: ReachedServer,
+  command: TaskCommand,
 ): Promise<number> {
   const hasPerson = process.stdin.isTTY;
-  const { id, links } = await errand.start(client, hasPerson || (errand.mayWait === true && !isPassing));
+  const { id, links } = await command.start(client, hasPerson || (command.mayWait === true && !isPassing));
   say(`task ${id}${!isPassing && links.temporal ? `\n${links.temporal}` : ""}`);
   const view =
-    errand.hasTree && canRedraw(process.stderr)
+    command.hasTree && canRedraw(process.stderr)
       ? treeView(process.stderr)
-      : lineView((event) => errand.describe(event));
-  const reply = hasPerson ? (request: Request) => errand.reply(request) : undefined;
+      : lineView((event) => command.describe(event));
+  const reply = hasPerson ? (request: Request) => command.reply(request) : undefined;
   const task = await Promise.race([stopped, follow({ client, taskId: id, view, reply, signal })]).finally(
     () => view.settle(),
   );
-  if (task) return report(task, await errand.close(client, task), errand);
+  if (task) return report(task, await command.close(client, task), command);
 
   // Left alone, a task would go on spending with nobody to read the answer.
-  const left = await (errand.onlyWatches ? client.getTask(id) : client.cancel(id));
-  say(errand.onlyWatches ? `The task goes on. To stop it: butler cancel ${id}` : "Cancelled.");
-  if (errand.json) printJson(left);
+  const left = await (command.onlyWatches ? client.getTask(id) : client.cancel(id));
+  say(command.onlyWatches ? `The task goes on. To stop it: butler cancel ${id}` : "Cancelled.");
+  if (command.json) printJson(left);
   return EXIT.interrupted;
 }
 
 /** Uses the running server, or starts one for the task. */
-export const attend = (errand: Errand): Promise<number> =>
-  visit({ mayStart: true }, (here) => seeThrough(here, errand));
+export const runTaskCommand = (command: TaskCommand): Promise<number> =>
+  withServer({ mayStart: true }, (here) => followToEnd(here, command));

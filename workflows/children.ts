@@ -24,12 +24,12 @@ function waitFor(isTrue: () => boolean, timeoutMs?: number): Promise<unknown> {
 }
 
 /** One agent's children, and whatever else can wake it. */
-export class Team {
+export class Children {
   private readonly running = new Set<ChildStart>();
   private wakeUps = 0;
   private signals = 0;
   private activity = "";
-  /** The first failure of a child that must fail the whole task. */
+  /** The first failure that ends the agent: its own, or a child's that must fail the whole task. */
   fatal: { error: unknown } | undefined;
 
   constructor(
@@ -46,12 +46,18 @@ export class Team {
     return this.running.size === 0;
   }
 
+  /** Dooms the agent. It starts nothing more, but what is at work may finish: see `supervise`. */
+  readonly fail = (error: unknown): undefined => {
+    this.fatal ??= { error };
+    return undefined;
+  };
+
   /** Sets the "current details" of the Web UI. */
   show(activity?: string): void {
     this.activity = activity ?? this.activity;
-    const children = [...this.running].map(({ assistant, summary }) => `\n    ${assistant}: ${summary}`);
+    const lines = [...this.running].map(({ assistant, summary }) => `\n    ${assistant}: ${summary}`);
     setCurrentDetails(
-      `**${this.agent.assistant}** ${this.activity}${this.isIdle ? "" : `\n\nChildren at work:\n${children.join("")}`}`,
+      `**${this.agent.assistant}** ${this.activity}${this.isIdle ? "" : `\n\nChildren at work:\n${lines.join("")}`}`,
     );
   }
 
@@ -62,7 +68,7 @@ export class Team {
     try {
       await this.runAndReport(child);
     } catch (error) {
-      this.fatal ??= { error };
+      this.fail(error);
     } finally {
       this.running.delete(child);
       this.wakeUps++;
@@ -73,7 +79,7 @@ export class Team {
   /** Returns a function that waits for the first wake-up from now on, so that none is missed during a check. */
   listen(): (timeoutMs?: number) => Promise<unknown> {
     const seen = this.wakeUps;
-    return (timeoutMs) => waitFor(() => this.wakeUps > seen, timeoutMs);
+    return (timeoutMs) => waitFor(() => this.wakeUps > seen || this.fatal !== undefined, timeoutMs);
   }
 
   /** As `listen`, but of the children's ends only the last one wakes. */
