@@ -8,23 +8,26 @@ swc.parseFileSync = (file, options) => parseFileSync(file, { ...options, tsx: fi
 const MAY_IMPORT = {
   domain: [],
   db: ["domain"],
-  temporal: ["domain", "db"],
-  watchdog: ["domain", "db", "temporal"],
   // Of activities/ only types, which .oxlintrc.json enforces.
   workflows: ["domain", "activities"],
-  activities: ["domain", "db", "temporal", "watchdog"],
-  api: ["domain", "db", "temporal"],
+  activities: ["domain", "db"],
+  workers: ["domain", "db", "workflows", "activities"],
+  api: ["domain", "db"],
+  embedded: ["domain"],
+  server: ["domain", "db", "activities", "workers", "api", "embedded"],
   client: ["domain"],
-  cli: ["domain", "client", "workers"],
+  cli: ["domain", "client", "server", "workers", "embedded"],
   web: ["domain", "client"],
-  workers: ["domain", "db", "temporal", "watchdog", "workflows", "activities", "api"],
 };
 
 const SOURCE = `^(${Object.keys(MAY_IMPORT).join("|")})/`;
 
+/** A program of its own, whose path users have in their compose files. */
+const HEALTH_CHECK = "^workers/worker-health\\.ts$";
+
 const layerRules = Object.entries(MAY_IMPORT).map(([folder, others]) => ({
   name: `${folder}-imports-${others.length > 0 ? `only-${others.join("-")}` : "nothing-of-ours"}`,
-  from: { path: `^${folder}/` },
+  from: { path: `^${folder}/`, pathNot: HEALTH_CHECK },
   to: {
     dependencyTypes: ["local"],
     pathNot: [`^(${[folder, ...others].join("|")})/`, "^package\\.json$"],
@@ -33,13 +36,13 @@ const layerRules = Object.entries(MAY_IMPORT).map(([folder, others]) => ({
 
 const otherRules = [
   {
-    name: "only-server-commands-import-workers",
+    name: "only-server-commands-import-the-server",
     from: { path: "^cli/", pathNot: "^cli/(server-commands|database-commands|find-server)\\.ts$" },
-    to: { path: "^workers/" },
+    to: { path: "^(server|workers|embedded)/" },
   },
   {
     name: "only-db-imports-pg",
-    from: { path: SOURCE, pathNot: "^(db|workers/local)/" },
+    from: { path: SOURCE, pathNot: "^(db|embedded)/" },
     to: { path: "(^|/)node_modules/(@types/)?pg/" },
   },
   { name: "no-cycles", from: { path: SOURCE }, to: { circular: true } },

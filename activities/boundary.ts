@@ -2,10 +2,10 @@
 import { Context } from "@temporalio/activity";
 import { ApplicationFailure, TemporalFailure } from "@temporalio/common";
 import type { Logger } from "pino";
-import type { Fence } from "../db/fence";
+import type { Fence } from "../db/queries/fence";
+import { type AgentRef, taskIdOf } from "../domain/contracts/workflow";
 import { ButlerError, messageOf } from "../domain/errors";
 import { clip, plain } from "../domain/text";
-import { type AgentRef, taskIdOf } from "../domain/workflow";
 
 const HEARTBEAT_MS = 1000;
 const PASSING = new Set(["database_unavailable", "lease_lost", "worker_shutdown"]);

@@ -1,5 +1,5 @@
-import type { Roster } from "../domain/roster";
-import type { Leases } from "./leases";
+import type { Roster } from "../domain/agent/roster";
+import type { Leases } from "./agent/leases";
 import type { Providers } from "./models/providers";
 import type { ToolDeps } from "./tools/tool";
 import type { Toolbox } from "./tools/toolbox";

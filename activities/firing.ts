@@ -1,6 +1,6 @@
-import { fire } from "../db/firings";
+import { fire } from "../db/queries/firings";
+import type { Firing } from "../domain/contracts/firing";
 import { ButlerError } from "../domain/errors";
-import type { Firing } from "../domain/firing";
 import type { ToolDeps } from "./tools/tool";
 
 /** Returns the id of the task, if this call opened it. */

@@ -1,7 +1,7 @@
-import { failChild } from "../db/agents";
-import { closeOwnRun } from "../db/endings";
-import type { Fence, StepKey } from "../db/fence";
-import type { Firing } from "../domain/firing";
+import { failChild } from "../db/queries/agents";
+import { closeOwnRun } from "../db/queries/endings";
+import type { Fence, StepKey } from "../db/queries/fence";
+import type { Firing } from "../domain/contracts/firing";
 import {
   type Action,
   type AgentRef,
@@ -12,14 +12,14 @@ import {
   taskIdOf,
   type Turn,
   type WaitState,
-} from "../domain/workflow";
+} from "../domain/contracts/workflow";
+import { takeTurn } from "./agent/turn";
+import { askUser, checkMail } from "./agent/waits";
 import { agentActivity, withHeartbeat } from "./boundary";
-import { advanceCouncil } from "./council";
+import { advanceCouncil } from "./council/advance";
 import type { Deps } from "./deps";
 import { fireSchedule } from "./firing";
 import { runTool } from "./tools/run-tool";
-import { takeTurn } from "./turn";
-import { askUser, checkMail } from "./waits";
 import { runWatchdog } from "./watchdog";
 
 /** Each can run twice. Their names and arguments are in the histories of running workflows. */

@@ -2,8 +2,8 @@ import type { Logger } from "pino";
 import type { Changes } from "../db/changes";
 import type { Db } from "../db/pool";
 import type { Secrets } from "../db/secrets";
+import type { AgentRef } from "../domain/contracts/workflow";
 import type { Settings } from "../domain/settings";
-import type { AgentRef } from "../domain/workflow";
 
 export interface ApiDeps {
   db: Db;

@@ -9,10 +9,10 @@ const RUNS = 7;
 
 /** A running task whose Butler has made its tool calls. */
 async function openCalls(db, userId) {
-  const { acceptTask } = require("../dist/db/accept");
-  const { recordTemporalRun } = require("../dist/db/fence");
-  const { makeMove } = require("../dist/db/turns");
-  const { DEFAULT_LIMITS } = require("../dist/domain/limits");
+  const { acceptTask } = require("../dist/db/queries/accept");
+  const { recordTemporalRun } = require("../dist/db/queries/fence");
+  const { makeMove } = require("../dist/db/queries/turns");
+  const { DEFAULT_LIMITS } = require("../dist/domain/brakes/limits");
 
   const limits = {
     ...DEFAULT_LIMITS,
@@ -41,8 +41,8 @@ async function openCalls(db, userId) {
 }
 
 async function measure(db, kind) {
-  const { admitChild } = require("../dist/db/agents");
-  const user = await require("../dist/db/users").getLocalUser(db);
+  const { admitChild } = require("../dist/db/queries/agents");
+  const user = await require("../dist/db/queries/users").getLocalUser(db);
   const running = async () =>
     (await db.query("select running from user_slots where user_id = $1", [user.id]))[0].running;
   const tasks = await Promise.all(Array.from({ length: CONNECTIONS }, () => openCalls(db, user.id)));

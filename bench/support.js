@@ -9,7 +9,7 @@ async function withPostgres(connections, work) {
   const { pino } = require("pino");
   const { migrate } = require("../dist/db/migrate");
   const { openDatabase } = require("../dist/db/pool");
-  const { lockHome, startPostgres } = require("../dist/workers/local");
+  const { lockHome, startPostgres } = require("../dist/embedded");
 
   const home = mkdtempSync(path.join(os.tmpdir(), "butler-bench-"));
   const lock = await lockHome(home);

@@ -12,9 +12,9 @@ const EXPECTED = { unanswered: 50 + 20, needs_answer: 20, broken_promise: 20, bu
 
 async function main(db) {
   const { pino } = require("pino");
-  const { markAlive, recordPass } = require("../dist/db/watchdog/processes");
+  const { markAlive, recordPass } = require("../dist/db/queries/watchdog/processes");
   const { parseSettings } = require("../dist/domain/settings");
-  const { runL1 } = require("../dist/watchdog/l1");
+  const { runL1 } = require("../dist/workers/watchdog/l1");
 
   console.error("Writing 100,000 sessions…");
   await db.query(readFileSync(path.join(__dirname, "watchdog.sql"), "utf8"));

@@ -1,9 +1,9 @@
-import type { Task } from "../domain/tasks";
-import { followToEnd, withServer } from "./task-command";
+import type { Task } from "../domain/contracts/tasks";
 import { readInput } from "./input";
 import { EXIT, say } from "./output";
 import { readMessage } from "./prompt";
 import { toTaskCommand, type RunOptions } from "./run";
+import { followToEnd, withServer } from "./task-command";
 
 /** On a terminal it ends with 0 at Ctrl-D. In a pipe each line is a message, and the last task gives the code. */
 export async function chat(options: RunOptions): Promise<number> {

@@ -1,11 +1,10 @@
 /** The commands on a task that exists: show, answer, cancel and replay. Each returns the exit code. */
 import type { ButlerClient } from "../client";
+import type { TaskEvent } from "../domain/contracts/events";
+import type { Replayed } from "../domain/contracts/replays";
+import type { Audit, Task } from "../domain/contracts/tasks";
 import { ButlerError } from "../domain/errors";
-import type { TaskEvent } from "../domain/events";
-import type { Replayed } from "../domain/replays";
-import type { Audit, Task } from "../domain/tasks";
 import { preview } from "../domain/text";
-import { followToEnd, withServer } from "./task-command";
 import { connect } from "./connect";
 import { replyAtPrompt } from "./council-prompt";
 import { readInput } from "./input";
@@ -13,6 +12,7 @@ import { EXIT, type Format, localTime, paint, print, printJson, say, STATUS_COLO
 import { describeEvent } from "./progress";
 import { replyToTask, type Request } from "./prompt";
 import { describeHalt, describeUsage } from "./report";
+import { followToEnd, withServer } from "./task-command";
 import { AgentTree } from "./tree";
 
 const refuse = (message: string): ButlerError => new ButlerError("invalid_request", message);

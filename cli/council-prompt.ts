@@ -1,6 +1,6 @@
 /** What a person types at a council's prompt, and what it means. */
+import type { Answer, Task } from "../domain/contracts/tasks";
 import type { SeatRequest } from "../domain/council/schema";
-import type { Answer, Task } from "../domain/tasks";
 import { ask } from "./task-command";
 
 type Request = Task["pending"][number];

@@ -1,14 +1,14 @@
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { ButlerClient } from "../client";
+import type { TaskEvent } from "../domain/contracts/events";
 import { newCouncil } from "../domain/council/schema";
 import { ButlerError, messageOf } from "../domain/errors";
-import type { TaskEvent } from "../domain/events";
 import { preview } from "../domain/text";
 import { describeFields, fieldErrors } from "../domain/validation";
-import { runTaskCommand } from "./task-command";
 import { replyAtPrompt } from "./council-prompt";
 import { describeEvent } from "./progress";
+import { runTaskCommand } from "./task-command";
 
 export interface CouncilOptions {
   json?: boolean;

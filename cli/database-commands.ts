@@ -1,10 +1,10 @@
 /** The commands that work on the database directly. A result that a script wants goes alone on stdout. */
-import * as administer from "../workers/administer";
-import { backUp } from "../workers/backup";
-import { loadSettings } from "../workers/load-settings";
-import { createLogger } from "../workers/log";
-import { restore as restoreBackup } from "../workers/restore";
-import type { ServiceOptions } from "../workers/service-options";
+import { loadSettings } from "../server/load-settings";
+import { createLogger } from "../server/log";
+import * as administer from "../server/operations/administer";
+import { backUp } from "../server/operations/backup";
+import { restore as restoreBackup } from "../server/operations/restore";
+import type { ServiceOptions } from "../server/service-options";
 import { type Format, printJson, say } from "./output";
 import { stopRequested } from "./signals";
 

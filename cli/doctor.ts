@@ -1,10 +1,10 @@
 import type { ButlerClient } from "../client";
+import type { Page } from "../domain/contracts/tasks";
+import type { ToolCatalog } from "../domain/contracts/tool-catalog";
+import type { User } from "../domain/contracts/users";
 import { ButlerError } from "../domain/errors";
-import type { Provider, ProviderTest } from "../domain/providers";
-import type { Page } from "../domain/tasks";
+import type { Provider, ProviderTest } from "../domain/models/providers";
 import { preview } from "../domain/text";
-import type { ToolCatalog } from "../domain/tool-catalog";
-import type { User } from "../domain/users";
 import { clientAt, getServerUrl } from "./connect";
 import { readSettings } from "./find-server";
 import { EXIT, type Format, paint, printJson } from "./output";

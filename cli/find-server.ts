@@ -2,8 +2,8 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ButlerError } from "../domain/errors";
 import type { Settings } from "../domain/settings";
-import { loadSettings } from "../workers/load-settings";
-import { findRunningServer } from "../workers/local/home-lock";
+import { findRunningServer } from "../embedded/home-lock";
+import { loadSettings } from "../server/load-settings";
 
 export const readSettings = (): Settings => loadSettings(process.env);
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ButlerClient } from "../client";
+import type { Task } from "../domain/contracts/tasks";
 import { ButlerError } from "../domain/errors";
-import type { Task } from "../domain/tasks";
 import { say } from "./output";
 import { dismissPrompt, type Given, type Request } from "./prompt";
 import type { View } from "./view";

@@ -1,5 +1,5 @@
-import type { Alert } from "../domain/alerts";
-import type { Page, Task } from "../domain/tasks";
+import type { Alert } from "../domain/contracts/alerts";
+import type { Page, Task } from "../domain/contracts/tasks";
 import { preview } from "../domain/text";
 import { connect, withQuery } from "./connect";
 import { dollars, type Format, localTime, paint, printJson, say, STATUS_COLOUR } from "./output";

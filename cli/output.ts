@@ -1,6 +1,6 @@
 /** A result goes to stdout, and everything else to stderr. */
 import { styleText } from "node:util";
-import type { TaskStatus } from "../domain/tasks";
+import type { TaskStatus } from "../domain/contracts/tasks";
 import { forTerminal } from "./progress";
 
 export interface Format {

@@ -1,4 +1,4 @@
-import type { TaskEvent } from "../domain/events";
+import type { TaskEvent } from "../domain/contracts/events";
 import { preview } from "../domain/text";
 
 /** One line for each event that a person would want to see. */

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline";
-import type { Answer, Task } from "../domain/tasks";
+import type { Answer, Task } from "../domain/contracts/tasks";
 import { say } from "./output";
 
 export type Request = Task["pending"][number];

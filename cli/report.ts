@@ -1,4 +1,4 @@
-import type { Task } from "../domain/tasks";
+import type { Task } from "../domain/contracts/tasks";
 import { dollars, EXIT, type Format, print, printJson, say } from "./output";
 
 export function describeUsage({ usage }: Task): string {

@@ -1,9 +1,9 @@
 import { ButlerError } from "../domain/errors";
-import { runTaskCommand, type TaskCommand } from "./task-command";
 import { readInput } from "./input";
 import type { Format } from "./output";
 import { describeEvent } from "./progress";
 import { replyToTask } from "./prompt";
+import { runTaskCommand, type TaskCommand } from "./task-command";
 
 export interface RunOptions extends Format {
   session?: string;

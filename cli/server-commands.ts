@@ -1,15 +1,15 @@
 /** The commands that run the server's own code, and not a client of it. */
 import { ButlerError } from "../domain/errors";
-import { DEMO_MODEL } from "../domain/routing";
+import { DEMO_MODEL } from "../domain/models/routing";
 import { type Environment, needsKeys } from "../domain/settings";
-import { ErrorLog } from "../workers/error-log";
+import { type RunningServer, type ServerOptions, startServer } from "../server";
+import { loadSettings } from "../server/load-settings";
+import { createLogger, installTemporalRuntime } from "../server/log";
+import { checkOpenWorkflows } from "../server/operations/replay-check";
+import { useProxy } from "../server/proxy";
+import { watchOnce } from "../server/watch";
 import { every } from "../workers/every";
-import { loadSettings } from "../workers/load-settings";
-import { createLogger, installTemporalRuntime } from "../workers/log";
-import { useProxy } from "../workers/proxy";
-import { checkOpenWorkflows } from "../workers/replay-check";
-import { type RunningServer, type ServerOptions, startServer } from "../workers/server";
-import { watchOnce } from "../workers/watch";
+import { ErrorLog } from "../workers/watchdog/error-log";
 import { type Format, print, printJson, say } from "./output";
 import { stopRequested } from "./signals";
 

@@ -1,7 +1,7 @@
 /** What the commands that follow a task share: finding or starting a server, the prompt, and Ctrl-C. */
 import type { ButlerClient } from "../client";
-import type { TaskEvent } from "../domain/events";
-import type { Task } from "../domain/tasks";
+import type { TaskEvent } from "../domain/contracts/events";
+import type { Task } from "../domain/contracts/tasks";
 import { clientAt } from "./connect";
 import { follow } from "./follow";
 import { canRedraw, EXIT, type Format, printJson, say } from "./output";

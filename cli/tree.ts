@@ -1,6 +1,6 @@
 /** A task's agents, as its events tell of them. */
-import type { TaskEvent } from "../domain/events";
-import type { Audit } from "../domain/tasks";
+import type { TaskEvent } from "../domain/contracts/events";
+import type { Audit } from "../domain/contracts/tasks";
 import { preview } from "../domain/text";
 import { paint, STATUS_COLOUR } from "./output";
 

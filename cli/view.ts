@@ -1,5 +1,5 @@
 /** A task's progress on stderr: a tree that is drawn over itself, or plain lines. */
-import type { TaskEvent } from "../domain/events";
+import type { TaskEvent } from "../domain/contracts/events";
 import { say } from "./output";
 import { AgentTree } from "./tree";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Approval } from "../domain/tool-settings";
+import type { Approval } from "../domain/settings/tools";
 
 export { z };
 

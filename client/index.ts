@@ -1,14 +1,14 @@
 /** A small typed client of the REST API. */
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import type { AssistantBody, AssistantChange } from "../domain/assistant-schema";
-import type { Assistant } from "../domain/assistants";
+import type { Assistant } from "../domain/agent/assistants";
+import type { AssistantBody, AssistantChange } from "../domain/contracts/assistants";
+import type { TaskEvent } from "../domain/contracts/events";
+import type { Answer, NewTask, Task, TaskStatus } from "../domain/contracts/tasks";
 import type { BallotFile } from "../domain/council/rules";
 import type { Council, NewCouncil } from "../domain/council/schema";
 import { ButlerError } from "../domain/errors";
-import type { TaskEvent } from "../domain/events";
-import type { ModelSettings } from "../domain/model";
-import type { RouteBody, StoredRoute } from "../domain/routing";
-import type { Answer, NewTask, Task, TaskStatus } from "../domain/tasks";
+import type { ModelSettings } from "../domain/models/model";
+import type { RouteBody, StoredRoute } from "../domain/models/routing";
 import type { FieldError } from "../domain/validation";
 
 export type { Answer, ModelSettings, NewTask, Task, TaskEvent, TaskStatus };

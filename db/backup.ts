@@ -1,6 +1,6 @@
 /** What a backup and a restore ask of Postgres. Both cover one schema: the one that Butler's tables are in. */
 import { Client } from "pg";
-import type { AgentRef } from "../domain/workflow";
+import type { AgentRef } from "../domain/contracts/workflow";
 import { LOCK_SCHEMA } from "./migrate";
 import { one, type Queryable } from "./pool";
 

@@ -1,6 +1,6 @@
 /** Which IP addresses a URL from a model or a user may reach. */
 import { BlockList, isIP, isIPv6 } from "node:net";
-import type { AddressRules } from "./web-settings";
+import type { AddressRules } from "./settings/web";
 
 const familyOf = (address: string): "ipv4" | "ipv6" => (isIPv6(address) ? "ipv6" : "ipv4");
 

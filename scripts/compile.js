@@ -18,7 +18,7 @@ const PARTS = [
         if (name !== "web") fs.rmSync(inProject("dist", name), { recursive: true, force: true });
       }
       runStep(process.execPath, [inProject("node_modules", "typescript", "bin", "tsc")]);
-      runStep(process.execPath, [inProject("dist", "workers", "bundle-workflows.js")]);
+      runStep(process.execPath, [inProject("dist", "workers", "worker", "bundle-workflows.js")]);
       fs.chmodSync(MAIN, 0o755);
     },
   },

@@ -1,25 +1,18 @@
-/** Postgres and Temporal: the operator's if they are named, else embedded ones in the home. */
-import path from "node:path";
-import type { Client } from "@temporalio/client";
+import type { Client, ConnectionOptions } from "@temporalio/client";
 import type { Logger } from "pino";
 import type { Database } from "../db/pool";
 import type { Settings } from "../domain/settings";
-import { SEARCH_ATTRIBUTES } from "../domain/workflow";
-import {
-  connectClient,
-  registerSearchAttributes,
-  targetFromEnvironment,
-  type TemporalTarget,
-} from "../temporal/connect";
-import { createDispatcher, type Dispatcher } from "../temporal/dispatcher";
-import type { Cleanups } from "./cleanups";
-import { startTemporal } from "./local";
-import type { ServiceOptions } from "./service-options";
-import { migrateWithBackup } from "./upgrade";
-import { openOwnDatabase } from "./with-database";
+import type { Dispatcher } from "./reconciler/dispatcher";
 
-export type { ServiceOptions };
+export interface TemporalTarget {
+  namespace: string;
+  connection: Pick<ConnectionOptions, "address" | "tls"> & {
+    apiKey?: string;
+    metadata?: Record<string, string>;
+  };
+}
 
+/** What the server has started, and hands to each of its parts. */
 export interface Services {
   settings: Settings;
   log: Logger;
@@ -31,48 +24,4 @@ export interface Services {
   client: Client;
   dispatcher: Dispatcher;
   temporalUiUrl?: string;
-}
-
-const POOL_SIZE = 20;
-
-export async function startServices(options: ServiceOptions, cleanups: Cleanups): Promise<Services> {
-  const { settings, log } = options;
-  // If one fails, the other must still have finished starting, or it could not be stopped.
-  const starting = [openPostgres(options, cleanups), openTemporal(options, cleanups)] as const;
-  await Promise.allSettled(starting);
-  const [postgres, temporal] = await Promise.all(starting);
-  const dispatcher = createDispatcher({
-    db: postgres.db,
-    client: temporal.client,
-    taskQueue: settings.temporal.taskQueue,
-    log,
-  });
-  return { settings, log, ...postgres, ...temporal, namespace: temporal.target.namespace, dispatcher };
-}
-
-async function openPostgres(
-  options: ServiceOptions,
-  cleanups: Cleanups,
-): Promise<Pick<Services, "db" | "listenUrl">> {
-  const opened = await openOwnDatabase(options, cleanups, POOL_SIZE);
-  const { db, url, singleSession } = await migrateWithBackup(opened, options);
-  return { db, listenUrl: singleSession ? undefined : url };
-}
-
-async function openTemporal(
-  { settings, env, log, say }: ServiceOptions,
-  cleanups: Cleanups,
-): Promise<Pick<Services, "target" | "client" | "temporalUiUrl">> {
-  const { BUTLER_HOME, TEMPORAL_ADDRESS } = settings.env;
-  const searchAttributes = Object.values(SEARCH_ATTRIBUTES);
-  const local = TEMPORAL_ADDRESS
-    ? undefined
-    : cleanups.own(await startTemporal({ home: path.resolve(BUTLER_HOME), log, say, searchAttributes }));
-  const target = local
-    ? { namespace: "default", connection: { address: local.address } }
-    : targetFromEnvironment(env);
-  const client = await connectClient(target);
-  cleanups.add(() => client.connection.close());
-  if (!local) await registerSearchAttributes(client);
-  return { target, client, temporalUiUrl: settings.temporal.uiUrl ?? local?.uiUrl };
 }

@@ -1,11 +1,11 @@
 /** The health check of a worker's container, which has no port to ask. It exits with 1 and the reason. */
 import { hostname } from "node:os";
 import { openDatabase } from "../db/pool";
-import { hasLiveWorker } from "../db/watchdog/heartbeat";
+import { hasLiveWorker } from "../db/queries/watchdog/heartbeat";
 import { messageOf } from "../domain/errors";
-import { connectClient, targetFromEnvironment } from "../temporal/connect";
-import { heartbeatEveryMs } from "../watchdog/l1";
-import { loadSettings } from "./load-settings";
+import { loadSettings } from "../server/load-settings";
+import { connectClient, targetFromEnvironment } from "../server/temporal";
+import { heartbeatEveryMs } from "./watchdog/l1";
 
 const MISSED_BEATS = 3;
 /** An idle worker's poll lasts a minute. */

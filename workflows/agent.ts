@@ -5,7 +5,7 @@ import {
   needsOperator,
   type StepRef,
   type WaitState,
-} from "../domain/workflow";
+} from "../domain/contracts/workflow";
 import { activities } from "./activities";
 import { Children } from "./children";
 import { toTemporalFailure } from "./failures";

@@ -15,7 +15,7 @@ import {
   SEARCH_ATTRIBUTES,
   WAKE_SIGNAL,
   workflowIdOf,
-} from "../domain/workflow";
+} from "../domain/contracts/workflow";
 import { activities } from "./activities";
 import { describeFailure } from "./failures";
 

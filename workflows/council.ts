@@ -1,7 +1,7 @@
-import type { AgentStart } from "../domain/workflow";
+import type { AgentStart } from "../domain/contracts/workflow";
 import { activities } from "./activities";
-import { supervise } from "./supervise";
 import { Children } from "./children";
+import { supervise } from "./supervise";
 
 /** Whatever else befalls a seat, a bad key too, the meeting's rules deal with: it gets a substitute. */
 const FATAL = new Set(["task_closed", "step_crashed", "internal_error"]);

@@ -1,5 +1,5 @@
 import { ApplicationFailure, isCancellation, TemporalFailure, TerminatedFailure } from "@temporalio/workflow";
-import type { Failure } from "../domain/workflow";
+import type { Failure } from "../domain/contracts/workflow";
 
 export function describeFailure(error: unknown): Failure {
   if (isCancellation(error)) return { code: "cancelled", message: "It was cancelled." };

@@ -1,4 +1,4 @@
-import type { Firing } from "../domain/firing";
+import type { Firing } from "../domain/contracts/firing";
 import { activities } from "./activities";
 
 export { assistantWorkflow } from "./agent";

@@ -1,5 +1,5 @@
 import { CancellationScope } from "@temporalio/workflow";
-import type { AgentStart } from "../domain/workflow";
+import type { AgentStart } from "../domain/contracts/workflow";
 import { activities } from "./activities";
 import { runAgent } from "./agent";
 import { runCouncil } from "./council";

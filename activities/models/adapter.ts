@@ -1,5 +1,5 @@
 /** What the three provider adapters share: one attempt, from a neutral request to a neutral reply. */
-import { findExtraBodyProblem } from "../../domain/extra-body";
+import { findExtraBodyProblem } from "../../domain/models/extra-body";
 import {
   type CallOptions,
   type ModelAdapter,
@@ -8,15 +8,15 @@ import {
   type ModelRequest,
   type ProviderEndpoint,
   type ToolSpec,
-} from "../../domain/model";
-import { toPortableSchema } from "../../domain/portable-schema";
+} from "../../domain/models/model";
+import { toPortableSchema } from "../../domain/models/portable-schema";
 import { type AnswerFormat, toAnswerFormat } from "./answer-format";
+import { type Connection, readEvents } from "./event-stream";
 import { type CapLimits, fitCap, lowerCap } from "./output-cap";
-import { type Fault, ProviderFailure, parseFault } from "./provider-faults";
 import { toModelError } from "./provider-errors";
+import { type Fault, ProviderFailure, parseFault } from "./provider-faults";
 import { createDraft, type Draft, type StreamReader, toReply } from "./reply-draft";
 import { checkEndpoint } from "./sdk-clients";
-import { type Connection, readEvents } from "./event-stream";
 import { wellFormed } from "./well-formed";
 
 /** A part of the request that some servers need and others refuse. */

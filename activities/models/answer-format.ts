@@ -1,6 +1,6 @@
 /** When, and in what form, a provider is asked to hold its model to the answer's schema. */
-import type { JsonObject, ModelRequest, ProviderEndpoint } from "../../domain/model";
-import { toPortableSchema } from "../../domain/portable-schema";
+import type { JsonObject, ModelRequest, ProviderEndpoint } from "../../domain/models/model";
+import { toPortableSchema } from "../../domain/models/portable-schema";
 
 export interface AnswerFormat {
   schema: JsonObject;

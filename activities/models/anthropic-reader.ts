@@ -1,8 +1,8 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import { parse, stringify } from "lossless-json";
-import type { Stop, TokenUsage } from "../../domain/model";
-import { type Draft, type Ending, reportedCost, type StreamReader, tokens } from "./reply-draft";
+import type { Stop, TokenUsage } from "../../domain/models/model";
 import { parseJson } from "./provider-faults";
+import { type Draft, type Ending, reportedCost, type StreamReader, tokens } from "./reply-draft";
 import { listSources } from "./web-search";
 
 interface Slot {

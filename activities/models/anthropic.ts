@@ -1,7 +1,7 @@
 /** Anthropic's Messages API. */
 import type Anthropic from "@anthropic-ai/sdk";
-import { withExtraBody } from "../../domain/extra-body";
-import type { JsonObject, ModelAdapter, ProviderEndpoint, ToolSpec } from "../../domain/model";
+import { withExtraBody } from "../../domain/models/extra-body";
+import type { JsonObject, ModelAdapter, ProviderEndpoint, ToolSpec } from "../../domain/models/model";
 import { type Call, createAdapter, type Switch } from "./adapter";
 import { createAnthropicReader } from "./anthropic-reader";
 import { openAnthropic } from "./sdk-clients";

@@ -1,7 +1,7 @@
 /** Reads a call's arguments, and undoes a model's slips where the tool's portable schema leaves no doubt. */
 import { LosslessNumber, parse } from "lossless-json";
 import { findRoundedNumber } from "../../domain/exact-numbers";
-import type { Json, JsonObject, ToolCall } from "../../domain/model";
+import type { Json, JsonObject, ToolCall } from "../../domain/models/model";
 import { nestsTooDeep, preview } from "../../domain/text";
 import { fieldsOf, parseJson } from "./provider-faults";
 

@@ -1,4 +1,4 @@
-import type { Bill, Quote } from "../../db/budgets";
+import type { Bill, Quote } from "../../db/queries/budgets";
 import {
   type CallOptions,
   type ModelAdapter,
@@ -6,8 +6,8 @@ import {
   type ModelReply,
   type ModelRequest,
   type TokenUsage,
-} from "../../domain/model";
-import { splitModel } from "../../domain/routing";
+} from "../../domain/models/model";
+import { splitModel } from "../../domain/models/routing";
 import { estimateTokens } from "../../domain/text";
 import { costOf, hasPrice, type Prices, reportedCostOf } from "./prices";
 

@@ -1,5 +1,5 @@
 import { parse, stringify } from "lossless-json";
-import type { Json, JsonObject, Stop, TokenUsage } from "../../domain/model";
+import type { Json, JsonObject, Stop, TokenUsage } from "../../domain/models/model";
 import { isJsonObject } from "./arguments";
 import { parseFault, ProviderFailure } from "./provider-faults";
 import { type Draft, type Ending, reportedCost, type StreamReader, tokens } from "./reply-draft";

@@ -1,7 +1,12 @@
 /** Chat Completions, as OpenAI and the many servers that imitate it speak it. */
 import type OpenAI from "openai";
-import { withExtraBody } from "../../domain/extra-body";
-import { type ModelAdapter, ModelError, type ModelRequest, type ProviderEndpoint } from "../../domain/model";
+import { withExtraBody } from "../../domain/models/extra-body";
+import {
+  type ModelAdapter,
+  ModelError,
+  type ModelRequest,
+  type ProviderEndpoint,
+} from "../../domain/models/model";
 import { type Call, createAdapter, type Switch } from "./adapter";
 import { type ChatExtras, createChatReader } from "./chat-completions-reader";
 import { createResponsesAdapter } from "./openai-responses";

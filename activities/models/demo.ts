@@ -7,7 +7,7 @@ import {
   ModelError,
   type ModelRequest,
   type ToolCall,
-} from "../../domain/model";
+} from "../../domain/models/model";
 import { estimateTokens, preview } from "../../domain/text";
 import { DEMO_NOTICE, speakInCouncil } from "./demo-council";
 

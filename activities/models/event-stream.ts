@@ -3,7 +3,7 @@
  * pings, `[DONE]` and some error bodies, and OpenAI's takes quadratic time over a large event.
  */
 import { createParser } from "eventsource-parser";
-import type { CallOptions } from "../../domain/model";
+import type { CallOptions } from "../../domain/models/model";
 import {
   connectionFault,
   type Fault,

@@ -1,7 +1,7 @@
 /** The two faults that a local server's user can mend with one command. */
-import { type ModelAdapter, ModelError } from "../../domain/model";
-import { type Preset, PRESETS } from "../../domain/presets";
-import type { ApiProvider } from "../../domain/providers";
+import { type ModelAdapter, ModelError } from "../../domain/models/model";
+import { type Preset, PRESETS } from "../../domain/models/presets";
+import type { ApiProvider } from "../../domain/models/providers";
 
 /** Nothing listens where a preset that nobody set up looks for its server. */
 export class ServerNotStarted extends ModelError {}

@@ -1,5 +1,5 @@
 import type { Responses } from "openai/resources/responses/responses";
-import type { Stop, TokenUsage } from "../../domain/model";
+import type { Stop, TokenUsage } from "../../domain/models/model";
 import { parseFault, ProviderFailure } from "./provider-faults";
 import { type Draft, type Ending, reportedCost, type StreamReader, tokens } from "./reply-draft";
 import { listSources } from "./web-search";

@@ -1,8 +1,8 @@
 /** OpenAI's Responses API, with nothing stored at the provider. */
 import type { Responses } from "openai/resources/responses/responses";
 import type { ReasoningEffort } from "openai/resources/shared";
-import { withExtraBody } from "../../domain/extra-body";
-import type { ModelAdapter, ModelRequest, ProviderEndpoint } from "../../domain/model";
+import { withExtraBody } from "../../domain/models/extra-body";
+import type { ModelAdapter, ModelRequest, ProviderEndpoint } from "../../domain/models/model";
 import { type Call, createAdapter, type Switch } from "./adapter";
 import { isJsonObject } from "./arguments";
 import { createResponsesReader } from "./openai-responses-reader";

@@ -1,5 +1,5 @@
 /** Fits the output cap to a model's own maximum, and to a window that counts the cap, by what refusals say. */
-import type { ModelRequest } from "../../domain/model";
+import type { ModelRequest } from "../../domain/models/model";
 import { estimateTokens } from "../../domain/text";
 
 /** What a server has said about one model. */

@@ -1,7 +1,7 @@
 import { calcPrice, type PriceCalculationResult } from "@pydantic/genai-prices";
-import type { Quote } from "../../db/budgets";
-import type { TokenUsage } from "../../domain/model";
-import { splitModel } from "../../domain/routing";
+import type { Quote } from "../../db/queries/budgets";
+import type { TokenUsage } from "../../domain/models/model";
+import { splitModel } from "../../domain/models/routing";
 import type { Price } from "../../domain/settings";
 import { TOKENS_PER_SEARCH } from "./web-search";
 

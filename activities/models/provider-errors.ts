@@ -1,5 +1,5 @@
 /** Decides what a fault means, and says it without the API key. */
-import { ModelError, type ModelErrorCode, type ProviderEndpoint } from "../../domain/model";
+import { ModelError, type ModelErrorCode, type ProviderEndpoint } from "../../domain/models/model";
 import { type Fault, isRetryableStatus } from "./provider-faults";
 import type { Draft } from "./reply-draft";
 

@@ -1,6 +1,6 @@
 /** Gathers what is known about a failed call, whichever shape the provider or the network gave it. */
 import { messageOf } from "../../domain/errors";
-import type { ModelErrorCode } from "../../domain/model";
+import type { ModelErrorCode } from "../../domain/models/model";
 
 /** Its text may hold the API key: only `toModelError` may show it. */
 export interface Fault {

@@ -1,11 +1,11 @@
 import type { Queryable } from "../../db/pool";
-import { findProviderRow } from "../../db/providers";
+import { findProviderRow } from "../../db/queries/providers";
 import type { Secrets } from "../../db/secrets";
 import { ButlerError } from "../../domain/errors";
-import type { ModelAdapter } from "../../domain/model";
-import { addressVariable, isLocal, presetsOnCall } from "../../domain/presets";
-import type { ApiProvider } from "../../domain/providers";
-import { splitModel } from "../../domain/routing";
+import type { ModelAdapter } from "../../domain/models/model";
+import { addressVariable, isLocal, presetsOnCall } from "../../domain/models/presets";
+import type { ApiProvider } from "../../domain/models/providers";
+import { splitModel } from "../../domain/models/routing";
 import { providersFromEnvironment, type Settings } from "../../domain/settings";
 import { createAnthropicAdapter } from "./anthropic";
 import { createChatAdapter } from "./chat-completions";

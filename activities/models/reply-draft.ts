@@ -1,5 +1,5 @@
 /** A reply while it streams, and the rules that finish it the same way for every provider. */
-import type { Json, ModelReply, ModelRequest, Stop, TokenUsage } from "../../domain/model";
+import type { Json, ModelReply, ModelRequest, Stop, TokenUsage } from "../../domain/models/model";
 import { fieldsOf } from "./provider-faults";
 import { createThoughtGate, type Split, splitThoughts } from "./thoughts";
 import { type RawCall, toToolCalls } from "./tool-calls";

@@ -4,7 +4,7 @@
  */
 import Anthropic, { type ClientOptions } from "@anthropic-ai/sdk";
 import OpenAI from "openai";
-import type { ProviderEndpoint } from "../../domain/model";
+import type { ProviderEndpoint } from "../../domain/models/model";
 import type { Connection } from "./event-stream";
 import { ProviderFailure } from "./provider-faults";
 

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import type { Stop, ToolCall, ToolSpec } from "../../domain/model";
+import type { Stop, ToolCall, ToolSpec } from "../../domain/models/model";
 import { readArguments } from "./arguments";
 
 /** A tool call as the provider wrote it. */

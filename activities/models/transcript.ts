@@ -2,7 +2,7 @@
  * Repairs a neutral transcript into turns that every API accepts. A turn that has been answered
  * never changes, because caches and signed thinking both need an identical prefix.
  */
-import type { Json, JsonObject, Message } from "../../domain/model";
+import type { Json, JsonObject, Message } from "../../domain/models/model";
 import { makeCallId } from "./tool-calls";
 
 export type Api = "anthropic" | "responses" | "chat";

@@ -1,6 +1,6 @@
 /** Tells a tool call that a model wrote as text from an answer that shows one. Neither is ever run. */
 import { jsonrepair } from "jsonrepair";
-import type { ModelRequest } from "../../domain/model";
+import type { ModelRequest } from "../../domain/models/model";
 import { fieldsOf, parseJson } from "./provider-faults";
 
 export const WRITTEN_CALL_PROBLEM =

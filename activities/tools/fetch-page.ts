@@ -1,9 +1,9 @@
 import { MIMEType, promisify } from "node:util";
 import { brotliDecompress, inflate, unzip } from "node:zlib";
 import { messageOf } from "../../domain/errors";
+import type { AddressRules } from "../../domain/settings/web";
 import { preview } from "../../domain/text";
-import type { AddressRules } from "../../domain/web-settings";
-import { type GuardedResponse, guardedRequest } from "../guarded-http";
+import { type GuardedResponse, guardedRequest } from "./guarded-http";
 import { htmlToText } from "./html-text";
 
 /** As sent, and again once it is decompressed. */

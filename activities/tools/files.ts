@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { findPage, listSessionFiles, writeSessionFile } from "../../db/files";
-import { ButlerError } from "../../domain/errors";
+import { findPage, listSessionFiles, writeSessionFile } from "../../db/queries/files";
 import {
   decodePage,
   extensionOf,
@@ -9,7 +8,8 @@ import {
   MEDIA_TYPES,
   PDF,
   renderFiles,
-} from "../../domain/files";
+} from "../../domain/contracts/files";
+import { ButlerError } from "../../domain/errors";
 import { builtIn, type Tool, ToolError } from "./tool";
 
 const MAX_PAGE = 10_000;

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { deleteMemory, listMemories, saveMemory } from "../../db/memories";
-import { BUTLER } from "../../domain/assistants";
+import { deleteMemory, listMemories, saveMemory } from "../../db/queries/memories";
+import { BUTLER } from "../../domain/agent/assistants";
+import { memoryKey, memoryText, renderMemories, searchMemories } from "../../domain/contracts/memory";
 import { ButlerError } from "../../domain/errors";
-import { memoryKey, memoryText, renderMemories, searchMemories } from "../../domain/memory";
 import { builtIn, type Tool, ToolError } from "./tool";
 
 const assistants = [BUTLER.name];

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { findWholeResult } from "../../db/steps";
-import { PAGE_CHARS, READ_RESULT } from "../../domain/transcript";
+import { findWholeResult } from "../../db/queries/steps";
+import { PAGE_CHARS, READ_RESULT } from "../../domain/agent/transcript";
 import { builtIn, ToolError } from "./tool";
 
 export const readResult = builtIn({

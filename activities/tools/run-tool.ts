@@ -1,17 +1,17 @@
 /** One call of a tool: its approval, at most one run unless it may repeat, its time-out, and its result. */
-import type { ReadyAgent } from "../../db/agents";
-import { lockActiveAgent, type StepKey } from "../../db/fence";
-import { parkIfOnlyAsking } from "../../db/mail";
-import { hasRequest, openOrReadRequest } from "../../db/requests";
-import { claimStep, getStep, markDispatched, recordResult, recordToolResult } from "../../db/steps";
+import type { ReadyAgent } from "../../db/queries/agents";
+import { lockActiveAgent, type StepKey } from "../../db/queries/fence";
+import { parkIfOnlyAsking } from "../../db/queries/mail";
+import { hasRequest, openOrReadRequest } from "../../db/queries/requests";
+import { claimStep, getStep, markDispatched, recordResult, recordToolResult } from "../../db/queries/steps";
+import type { ToolResult } from "../../domain/agent/journal";
+import type { WaitState } from "../../domain/contracts/workflow";
 import { formatDuration } from "../../domain/duration";
-import type { ToolResult } from "../../domain/journal";
-import type { JsonObject, ToolCall } from "../../domain/model";
+import type { JsonObject, ToolCall } from "../../domain/models/model";
 import { clip } from "../../domain/text";
-import type { WaitState } from "../../domain/workflow";
+import type { Held } from "../agent/leases";
+import { loadAgent } from "../agent/roster";
 import type { Deps } from "../deps";
-import type { Held } from "../leases";
-import { loadAgent } from "../roster";
 import { type Tool, ToolError } from "./tool";
 
 type Call = ToolCall & { arguments: JsonObject };

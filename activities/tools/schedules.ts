@@ -5,9 +5,14 @@ import {
   deleteSchedule,
   isScheduled,
   listSchedules,
-} from "../../db/schedules";
+} from "../../db/queries/schedules";
+import {
+  InvalidSchedule,
+  newSchedule,
+  type Schedule,
+  scheduleChange,
+} from "../../domain/contracts/schedules";
 import { ButlerError } from "../../domain/errors";
-import { InvalidSchedule, newSchedule, type Schedule, scheduleChange } from "../../domain/schedules";
 import { preview } from "../../domain/text";
 import { builtIn, type Tool, type ToolContext, ToolError } from "./tool";
 

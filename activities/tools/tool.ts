@@ -1,11 +1,11 @@
 import type { Logger } from "pino";
 import type { z } from "zod";
-import type { ReadyAgent } from "../../db/agents";
 import type { Db } from "../../db/pool";
-import { toBriefParameters } from "../../domain/control-tools";
-import type { ToolResult } from "../../domain/journal";
-import type { JsonObject } from "../../domain/model";
-import type { OfferedTool } from "../../domain/roster";
+import type { ReadyAgent } from "../../db/queries/agents";
+import { toBriefParameters } from "../../domain/agent/control-tools";
+import type { ToolResult } from "../../domain/agent/journal";
+import type { OfferedTool } from "../../domain/agent/roster";
+import type { JsonObject } from "../../domain/models/model";
 import type { Settings } from "../../domain/settings";
 import { describeFields, fieldErrors } from "../../domain/validation";
 

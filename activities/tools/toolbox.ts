@@ -1,5 +1,5 @@
-import { BUTLER } from "../../domain/assistants";
-import { conveneCouncil } from "./convene";
+import { BUTLER } from "../../domain/agent/assistants";
+import { conveneCouncil } from "../council/convene";
 import { FILE_TOOLS } from "./files";
 import { MEMORY_TOOLS } from "./memory";
 import { readResult } from "./read-result";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { calculate, MAX_EXPRESSION_CHARS } from "../../domain/arithmetic";
+import { calculate, MAX_EXPRESSION_CHARS } from "../../domain/agent/arithmetic";
 import { ButlerError, messageOf } from "../../domain/errors";
 import { fetchPage } from "./fetch-page";
 import { builtIn, type Tool, ToolError } from "./tool";

@@ -71,7 +71,7 @@ async function createRig(db, { url: databaseUrl, home, pid: postgresPid }) {
     BUTLER_PORT: "0",
     BUTLER_LOG_LEVEL: "error",
   });
-  const { findRecordedProcess } = require("../../dist/workers/local/pid-file");
+  const { findRecordedProcess } = require("../../dist/embedded/pid-file");
   const butlerHome = path.join(home, ".butler");
   const temporalPid = findRecordedProcess(butlerHome, "temporal").pid;
   const ports = JSON.parse(readFileSync(path.join(butlerHome, "run", "ports.json"), "utf8"));

@@ -1,6 +1,6 @@
 /** The script of a whole meeting. It is pure: the same minutes always give the same meeting and the same needs. */
-import type { Brake } from "../limits";
-import type { Failure } from "../workflow";
+import type { Brake } from "../brakes/limits";
+import type { Failure } from "../contracts/workflow";
 import { holdRound } from "./debate";
 import { type Ending, writeDocuments } from "./documents";
 import { Floor, type Minutes, type Need, Pause } from "./floor";

@@ -1,5 +1,5 @@
 /** Minutes and resolutions are written by code, so every point of a score traces to the words that were said. */
-import type { Brake } from "../limits";
+import type { Brake } from "../brakes/limits";
 import { preview } from "../text";
 import { type Label, labelsFor } from "./labels";
 import type { Rules } from "./rules";

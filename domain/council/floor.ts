@@ -2,12 +2,12 @@
  * A meeting is a script over its journal. The script asks the floor for what it needs next; what the journal
  * already has comes back at once, and the rest is noted as a need and pauses the script.
  */
-import type { Brake } from "../limits";
-import type { JsonObject } from "../model";
-import { parseStructured } from "../structured";
-import type { Answer } from "../tasks";
+import { parseStructured } from "../agent/structured";
+import type { Brake } from "../brakes/limits";
+import type { Answer } from "../contracts/tasks";
+import type { Failure } from "../contracts/workflow";
+import type { JsonObject } from "../models/model";
 import { preview } from "../text";
-import type { Failure } from "../workflow";
 import { type Form, FORMS, type ReplyTo, writeBrief } from "./forms";
 import type { Seat } from "./schema";
 

@@ -1,6 +1,6 @@
 /** What the host and the seats are asked for, and the form that each reply must have. */
 import { z } from "zod";
-import { toParameters } from "../control-tools";
+import { toParameters } from "../agent/control-tools";
 import { words } from "../validation";
 import { itemKind, points, seatsOf, severity, vote } from "./rules";
 import { direction } from "./schema";

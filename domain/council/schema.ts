@@ -1,7 +1,7 @@
 /** A council as the REST API takes and shows it. */
 import { z } from "zod";
-import { someLimits } from "../limits";
-import { modelName } from "../routing";
+import { someLimits } from "../brakes/limits";
+import { modelName } from "../models/routing";
 import { words } from "../validation";
 import { itemKind, points, type Rules, seatCount, seatsOf, severity, stakes, vote, weight } from "./rules";
 import { itemScore } from "./score";

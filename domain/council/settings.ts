@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Limits, someLimits } from "../limits";
+import { type Limits, someLimits } from "../brakes/limits";
 import { rules } from "./rules";
 import type { Charter, newCouncil } from "./schema";
 

@@ -18,7 +18,7 @@ function listKeys(schema, keys: string[]): RecordedSettings["settings"] {
 }
 
 export function listRecordedSettings(releaseDir: string): RecordedSettings {
-  const file = path.join(releaseDir, "dist", "domain", "settings.js");
+  const file = require.resolve(path.join(releaseDir, "dist", "domain", "settings"));
   const load = createRequire(file);
   // The module keeps its schema to itself.
   const source = `${readFileSync(file, "utf8")}\nreturn settings;`;

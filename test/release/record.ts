@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { gzipSync } from "node:zlib";
 import { pino } from "pino";
-import { lockHome, startPostgres, startTemporal } from "../../workers/local";
+import { lockHome, startPostgres, startTemporal } from "../../embedded";
 import { apiAt } from "../support/api";
 import { type Model, startModel } from "../support/model";
 import { ROOT } from "../support/process";

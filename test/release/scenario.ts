@@ -6,8 +6,8 @@ import type { AddressInfo } from "node:net";
 import path from "node:path";
 import { text } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
-import { briefOf, meeting } from "../council/support";
 import type { apiAt } from "../support/api";
+import { briefOf, meeting } from "../support/council";
 import { ask, badKey, type Call, call, delegate, hang, type Reply, say, together } from "../support/model";
 import { createPlace, type Place } from "../support/process";
 

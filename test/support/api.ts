@@ -1,5 +1,5 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import type { Task } from "../../domain/tasks";
+import type { Task } from "../../domain/contracts/tasks";
 
 /** Plain HTTP, as any user's program would send it. */
 export function apiAt(getUrl: () => string, defaults: Record<string, string> = {}) {

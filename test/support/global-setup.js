@@ -6,8 +6,8 @@ const path = require("node:path");
 const { pino } = require("pino");
 const { migrate } = require("../../dist/db/migrate");
 const { openDatabase } = require("../../dist/db/pool");
-const { SEARCH_ATTRIBUTES } = require("../../dist/domain/workflow");
-const { lockHome, startPostgres, startTemporal } = require("../../dist/workers/local");
+const { SEARCH_ATTRIBUTES } = require("../../dist/domain/contracts/workflow");
+const { lockHome, startPostgres, startTemporal } = require("../../dist/embedded");
 
 /** A run creates about a gigabyte of databases, which are quicker to write and remove in memory. */
 function scratchFolder() {

@@ -5,8 +5,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { stringify } from "smol-toml";
-import { findRecordedProcess } from "../../workers/local/pid-file";
-import { endProcess } from "../../workers/local/processes";
+import { findRecordedProcess } from "../../embedded/pid-file";
+import { endProcess } from "../../embedded/processes";
 import { until } from "./wait";
 
 export const ROOT = path.join(__dirname, "..", "..");

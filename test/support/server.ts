@@ -1,8 +1,8 @@
 import { pino } from "pino";
 import { parseSettings } from "../../domain/settings";
-import { ErrorLog } from "../../workers/error-log";
-import { createLogger, installTemporalRuntime } from "../../workers/log";
-import { startServer } from "../../workers/server";
+import { startServer } from "../../server";
+import { createLogger, installTemporalRuntime } from "../../server/log";
+import { ErrorLog } from "../../workers/watchdog/error-log";
 import { apiAt } from "./api";
 import { createDatabase, held, NOTHING } from "./database";
 import { type Model, startModel } from "./model";

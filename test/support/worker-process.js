@@ -1,8 +1,8 @@
 // A real worker process that dies as if by `kill -9` at the fault point in its argument.
-const { isRoot } = require("../../dist/domain/workflow");
-const { loadSettings } = require("../../dist/workers/load-settings");
-const { createLogger, installTemporalRuntime } = require("../../dist/workers/log");
-const { startServer } = require("../../dist/workers/server");
+const { isRoot } = require("../../dist/domain/contracts/workflow");
+const { loadSettings } = require("../../dist/server/load-settings");
+const { createLogger, installTemporalRuntime } = require("../../dist/server/log");
+const { startServer } = require("../../dist/server");
 
 const [point, whose] = (process.argv[2] ?? "").split("@");
 

@@ -1,7 +1,7 @@
 import { Button, Code, Group, Paper, Stack, Text, Textarea } from "@mantine/core";
 import { IconHelpCircle, IconShieldQuestion } from "@tabler/icons-react";
 import type { FormEvent, ReactNode } from "react";
-import type { Answer, Task } from "../../domain/tasks";
+import type { Answer, Task } from "../../domain/contracts/tasks";
 import { useSend } from "../lib/api";
 import { formatTime } from "../lib/format";
 import { submitOnEnter } from "../lib/keys";

@@ -1,6 +1,6 @@
 import { Badge } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { TaskStatus } from "../../domain/tasks";
+import type { TaskStatus } from "../../domain/contracts/tasks";
 
 export const STATUS_COLORS: Record<TaskStatus, string> = {
   queued: "gray",

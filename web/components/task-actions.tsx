@@ -2,8 +2,8 @@ import { Button, type ButtonProps, Group, Modal, Stack, Text, TextInput } from "
 import { useDisclosure } from "@mantine/hooks";
 import { IconX, IconRefresh } from "@tabler/icons-react";
 import { type FormEvent, type ReactNode, useId, useState } from "react";
-import type { Provider } from "../../domain/providers";
-import type { Page, Task } from "../../domain/tasks";
+import type { Page, Task } from "../../domain/contracts/tasks";
+import type { Provider } from "../../domain/models/providers";
 import { useGet, useSend } from "../lib/api";
 import { isActive, isReplayable } from "../lib/use-task";
 import { Problem } from "./page";

@@ -12,8 +12,8 @@ import {
   type UseQueryResult,
 } from "@tanstack/react-query";
 import { type ApiError, ButlerClient } from "../../client";
-import type { Page } from "../../domain/tasks";
-import type { User } from "../../domain/users";
+import type { Page } from "../../domain/contracts/tasks";
+import type { User } from "../../domain/contracts/users";
 
 const KEY_ITEM = "butler.apiKey";
 const PASSING = new Set(["no_server", "starting", "database_unavailable", "too_many_requests"]);

@@ -2,8 +2,8 @@ import { useDocumentVisibility } from "@mantine/hooks";
 import { onlineManager } from "@tanstack/react-query";
 import { useEffect, useRef, useState } from "react";
 import type { ApiError } from "../../client";
-import type { TaskEvent } from "../../domain/events";
-import type { Task } from "../../domain/tasks";
+import type { TaskEvent } from "../../domain/contracts/events";
+import type { Task } from "../../domain/contracts/tasks";
 import { client, queries, useGet } from "./api";
 
 const DRAW_MS = 50;

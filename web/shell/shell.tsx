@@ -24,8 +24,8 @@ import {
 } from "@tabler/icons-react";
 import { type ReactNode, useEffect, useLayoutEffect, useRef } from "react";
 import { Link, useLocation } from "react-router";
-import type { Session } from "../../domain/tasks";
-import type { User } from "../../domain/users";
+import type { Session } from "../../domain/contracts/tasks";
+import type { User } from "../../domain/contracts/users";
 import icon from "../icon.svg";
 import { changeKey, storedKey, useList } from "../lib/api";
 

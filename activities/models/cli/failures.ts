@@ -1,6 +1,6 @@
 /** Turns what a CLI says when it fails into a `ModelError`. */
 import { stripVTControlCharacters } from "node:util";
-import { ModelError, type ModelErrorCode, type TokenUsage } from "../../../domain/model";
+import { ModelError, type ModelErrorCode, type TokenUsage } from "../../../domain/models/model";
 import { preview } from "../../../domain/text";
 
 /** The first match counts: a usage limit may advise logging in to another account. */

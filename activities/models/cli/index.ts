@@ -1,8 +1,8 @@
 /** A model that is an agent CLI, logged in on the worker's host. It answers in text only. */
-import type { CliProvider } from "../../../domain/cli-provider";
 import { formatDuration } from "../../../domain/duration";
 import { messageOf } from "../../../domain/errors";
-import { type ModelAdapter, ModelError } from "../../../domain/model";
+import { type ModelAdapter, ModelError } from "../../../domain/models/model";
+import type { CliProvider } from "../../../domain/settings/cli-provider";
 import { preview } from "../../../domain/text";
 import { cliEnvironment } from "./environment";
 import { toCliError } from "./failures";

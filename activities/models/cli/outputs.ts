@@ -1,5 +1,5 @@
 /** Reads what each CLI prints. Any field may be missing: the formats change between versions. */
-import type { TokenUsage } from "../../../domain/model";
+import type { TokenUsage } from "../../../domain/models/model";
 import { parseJson } from "../provider-faults";
 
 export interface Output {

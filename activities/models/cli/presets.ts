@@ -1,6 +1,6 @@
 /** How each CLI is asked one question with its tools off. No prompt is ever an argument. */
 import { join } from "node:path";
-import type { CliPreset } from "../../../domain/cli-provider";
+import type { CliPreset } from "../../../domain/settings/cli-provider";
 import { type Output, readClaude, readCodex, readCopilot, readGemini, readGrok } from "./outputs";
 import type { Invocation } from "./process";
 

@@ -1,4 +1,4 @@
-import type { Message, ModelRequest } from "../../../domain/model";
+import type { Message, ModelRequest } from "../../../domain/models/model";
 import { plain } from "../../../domain/text";
 
 /** It never starts with the user's words, because a CLI takes a leading `/` or `!` for a command. */

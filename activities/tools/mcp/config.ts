@@ -2,11 +2,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { z } from "zod";
+import { broken, type SourceState } from "../../../domain/contracts/tool-catalog";
 import { messageOf } from "../../../domain/errors";
 import type { Environment } from "../../../domain/settings";
+import { mcpServer, type McpServerSettings } from "../../../domain/settings/tools";
 import { decodeText, parseJson } from "../../../domain/text-file";
-import { broken, type SourceState } from "../../../domain/tool-catalog";
-import { mcpServer, type McpServerSettings } from "../../../domain/tool-settings";
 import { describeFields, fieldErrors, httpUrl } from "../../../domain/validation";
 
 export interface ServerConfig extends McpServerSettings {

@@ -1,9 +1,9 @@
 /** A server's list of tools. The client's own reading refuses the whole list for one odd entry. */
 import type { Client, RequestOptions } from "@modelcontextprotocol/client";
 import { z } from "zod";
-import type { JsonObject } from "../../../domain/model";
+import { findSchemaProblem, leftOut } from "../../../domain/contracts/tool-catalog";
+import type { JsonObject } from "../../../domain/models/model";
 import { preview } from "../../../domain/text";
-import { findSchemaProblem, leftOut } from "../../../domain/tool-catalog";
 import { describeFields, fieldErrors } from "../../../domain/validation";
 
 const MAX_PAGES = 64;

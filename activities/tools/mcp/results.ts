@@ -1,7 +1,7 @@
 /** A server's result, as the text that an agent reads. */
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import type { ToolResult } from "../../../domain/journal";
+import type { ToolResult } from "../../../domain/agent/journal";
 import { MAX_JSON_DEPTH, nestsTooDeep } from "../../../domain/text";
 import { quoteLongNumbers } from "./numbers";
 

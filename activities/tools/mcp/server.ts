@@ -13,10 +13,10 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import type { Logger } from "pino";
+import type { SourceState } from "../../../domain/contracts/tool-catalog";
 import { messageOf } from "../../../domain/errors";
-import type { JsonObject } from "../../../domain/model";
+import type { JsonObject } from "../../../domain/models/model";
 import { preview } from "../../../domain/text";
-import type { SourceState } from "../../../domain/tool-catalog";
 import { OUTCOME_UNKNOWN } from "../run-tool";
 import { ToolError } from "../tool";
 import type { ServerConfig } from "./config";

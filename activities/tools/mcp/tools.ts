@@ -1,8 +1,8 @@
 /** A server's tools, as agents see them. */
 import { createHash } from "node:crypto";
+import { MAX_TOOL_NAME, prefixOf, toSafeName } from "../../../domain/contracts/tool-catalog";
+import { type Approval, needsApproval } from "../../../domain/settings/tools";
 import { clip } from "../../../domain/text";
-import { MAX_TOOL_NAME, prefixOf, toSafeName } from "../../../domain/tool-catalog";
-import { type Approval, needsApproval } from "../../../domain/tool-settings";
 import type { Tool } from "../tool";
 import { toResult } from "./results";
 import type { McpServer } from "./server";

@@ -1,6 +1,6 @@
 /** What passes between a worker and the thread in which a user's file runs. */
-import type { JsonObject, ToolSpec } from "../../../domain/model";
-import type { Approval } from "../../../domain/tool-settings";
+import type { JsonObject, ToolSpec } from "../../../domain/models/model";
+import type { Approval } from "../../../domain/settings/tools";
 
 export interface Description {
   spec: ToolSpec;

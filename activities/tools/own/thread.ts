@@ -3,9 +3,9 @@ import { inspect, isDeepStrictEqual } from "node:util";
 import { parentPort, workerData } from "node:worker_threads";
 import { createJiti } from "jiti";
 import { z } from "zod";
-import { toParameters } from "../../../domain/control-tools";
+import { toParameters } from "../../../domain/agent/control-tools";
 import { interval } from "../../../domain/duration";
-import { approval } from "../../../domain/tool-settings";
+import { approval } from "../../../domain/settings/tools";
 import { describeFields, fieldErrors, words } from "../../../domain/validation";
 import type { Description, Job, Outcome } from "./protocol";
 

@@ -11,7 +11,7 @@ import {
 } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { Link } from "react-router";
-import type { Alert, AlertKind, WatchdogState } from "../../../domain/alerts";
+import type { Alert, AlertKind, WatchdogState } from "../../../domain/contracts/alerts";
 import { Listing } from "../../components/listing";
 import { Page, Problem } from "../../components/page";
 import { useGet, useList } from "../../lib/api";

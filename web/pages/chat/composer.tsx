@@ -3,7 +3,7 @@ import { IconArrowUp, IconPaperclip } from "@tabler/icons-react";
 import { useMutation } from "@tanstack/react-query";
 import { type FormEvent, type ReactNode, useRef } from "react";
 import { useNavigate } from "react-router";
-import type { StoredFile } from "../../../domain/files";
+import type { StoredFile } from "../../../domain/contracts/files";
 import { client, queries } from "../../lib/api";
 import { submitOnEnter } from "../../lib/keys";
 import { useDraft } from "../../lib/use-draft";

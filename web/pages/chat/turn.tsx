@@ -1,8 +1,8 @@
 import { Alert, Anchor, Badge, Group, Loader, Paper, Stack, Text } from "@mantine/core";
 import { type ReactNode, useEffect } from "react";
 import { Link } from "react-router";
-import type { TaskEvent } from "../../../domain/events";
-import type { SessionMessage, Task } from "../../../domain/tasks";
+import type { TaskEvent } from "../../../domain/contracts/events";
+import type { SessionMessage, Task } from "../../../domain/contracts/tasks";
 import { Markdown } from "../../components/markdown";
 import { RequestCard } from "../../components/request-card";
 import { Status } from "../../components/status";

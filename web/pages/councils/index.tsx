@@ -12,9 +12,9 @@ import {
 import { IconPlus } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import { Link, useNavigate, useParams } from "react-router";
+import type { Task } from "../../../domain/contracts/tasks";
 import type { Stakes } from "../../../domain/council/rules";
 import type { NewCouncil } from "../../../domain/council/schema";
-import type { Task } from "../../../domain/tasks";
 import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { Page } from "../../components/page";

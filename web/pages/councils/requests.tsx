@@ -1,8 +1,8 @@
 /** What a council asks its user: to approve the direction, to confirm the panel, and to rule on an item. */
 import { Button, Group, NativeSelect, Paper, Text, Textarea, TextInput, Title } from "@mantine/core";
 import type { ChangeEvent, ReactNode } from "react";
+import type { Answer, Task } from "../../../domain/contracts/tasks";
 import type { Council, Direction, SeatRequest } from "../../../domain/council/schema";
-import type { Answer, Task } from "../../../domain/tasks";
 import { Form } from "../../components/form";
 import { RequestCard } from "../../components/request-card";
 import { type Send, useSend } from "../../lib/api";

@@ -1,9 +1,9 @@
 import { ActionIcon, Badge, Checkbox, NativeSelect, Text, Textarea, TextInput } from "@mantine/core";
 import { IconCopy } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
-import type { AssistantBody, AssistantChange } from "../../../domain/assistant-schema";
-import type { Assistant, Tier } from "../../../domain/assistants";
-import type { ToolCatalog } from "../../../domain/tool-catalog";
+import type { Assistant, Tier } from "../../../domain/agent/assistants";
+import type { AssistantBody, AssistantChange } from "../../../domain/contracts/assistants";
+import type { ToolCatalog } from "../../../domain/contracts/tool-catalog";
 import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { useGet, useList, useSend } from "../../lib/api";

@@ -1,6 +1,6 @@
 import { Alert, Badge, Button, Code, CopyButton, Group, Stack } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { ApiKey, User } from "../../../domain/users";
+import type { ApiKey, User } from "../../../domain/contracts/users";
 import { Dialog } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { useList, useSend } from "../../lib/api";

@@ -2,7 +2,7 @@ import { Textarea, TextInput } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { IconSearch } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
-import type { Memory } from "../../../domain/memory";
+import type { Memory } from "../../../domain/contracts/memory";
 import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { useList, useSend } from "../../lib/api";

@@ -1,6 +1,6 @@
 import { SimpleGrid, Textarea, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { ModelSettings } from "../../../domain/model";
+import type { ModelSettings } from "../../../domain/models/model";
 import { given, useFields } from "../../lib/use-fields";
 
 /** Text that is not JSON is sent as it is, for the server to refuse beside its field. */

@@ -2,8 +2,8 @@
 import { ActionIcon, Box, Button, Group, Paper, Stack, Text, Title } from "@mantine/core";
 import { IconPencil, IconPlus, IconTrash } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
-import type { Tier } from "../../../domain/assistants";
-import type { StoredRoute } from "../../../domain/routing";
+import type { Tier } from "../../../domain/agent/assistants";
+import type { StoredRoute } from "../../../domain/models/routing";
 import { FormDialog } from "../../components/form";
 import { useMe, useSend } from "../../lib/api";
 

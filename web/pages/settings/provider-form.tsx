@@ -1,7 +1,7 @@
 import { NativeSelect, PasswordInput, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { z } from "zod";
-import type { ApiKind, newProvider, Provider, ProviderChange } from "../../../domain/providers";
+import type { ApiKind, newProvider, Provider, ProviderChange } from "../../../domain/models/providers";
 import { FormDialog } from "../../components/form";
 import { useSend } from "../../lib/api";
 import { given, optionsOf, useFields } from "../../lib/use-fields";

@@ -1,6 +1,6 @@
 import { Alert, Badge, Button, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import type { Provider, ProviderTest } from "../../../domain/providers";
+import type { Provider, ProviderTest } from "../../../domain/models/providers";
 import { Listing } from "../../components/listing";
 import { useList, useSend } from "../../lib/api";
 import { given } from "../../lib/use-fields";

@@ -1,7 +1,7 @@
 import { Badge, NativeSelect, Textarea, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import type { Assistant, Tier } from "../../../domain/assistants";
-import type { NewRoute, StoredRoute } from "../../../domain/routing";
+import type { Assistant, Tier } from "../../../domain/agent/assistants";
+import type { NewRoute, StoredRoute } from "../../../domain/models/routing";
 import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { Problem } from "../../components/page";

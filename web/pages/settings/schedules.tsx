@@ -1,7 +1,7 @@
 import { Anchor, Badge, Button, NativeSelect, Textarea, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { Link } from "react-router";
-import type { Schedule, ScheduleChange } from "../../../domain/schedules";
+import type { Schedule, ScheduleChange } from "../../../domain/contracts/schedules";
 import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { Problem } from "../../components/page";

@@ -1,6 +1,6 @@
 import { Badge, Text } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { ToolCatalog } from "../../../domain/tool-catalog";
+import type { ToolCatalog } from "../../../domain/contracts/tool-catalog";
 import { useGet } from "../../lib/api";
 import { Row, Section } from "./parts";
 

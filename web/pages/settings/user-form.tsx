@@ -1,8 +1,8 @@
 import { Fieldset, NativeSelect, SimpleGrid, Text, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import type { z } from "zod";
-import type { Limits } from "../../../domain/limits";
-import type { NewUser, User, userChange } from "../../../domain/users";
+import type { Limits } from "../../../domain/brakes/limits";
+import type { NewUser, User, userChange } from "../../../domain/contracts/users";
 import { Dialog, FormDialog } from "../../components/form";
 import { useSend } from "../../lib/api";
 import { optionsOf, useFields } from "../../lib/use-fields";

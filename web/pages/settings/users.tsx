@@ -1,6 +1,6 @@
 import { Badge, Button } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import type { User } from "../../../domain/users";
+import type { User } from "../../../domain/contracts/users";
 import { Listing } from "../../components/listing";
 import { useList, useMe } from "../../lib/api";
 import { Keys } from "./keys";

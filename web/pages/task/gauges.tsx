@@ -1,9 +1,9 @@
 import { Group, Progress, SimpleGrid, Text } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { Brake } from "../../../domain/limits";
-import type { ToolCall } from "../../../domain/model";
-import type { Audit, Page, Task } from "../../../domain/tasks";
-import type { UsageRow } from "../../../domain/usage";
+import type { Brake } from "../../../domain/brakes/limits";
+import type { Audit, Page, Task } from "../../../domain/contracts/tasks";
+import type { UsageRow } from "../../../domain/contracts/usage";
+import type { ToolCall } from "../../../domain/models/model";
 import { useGet, useMe } from "../../lib/api";
 import { formatCost, formatCount, formatSpan } from "../../lib/format";
 import { keyOf, type ShownStep } from "./journal";

@@ -1,7 +1,7 @@
 import { Alert, Group } from "@mantine/core";
 import { IconHandStop } from "@tabler/icons-react";
 import type { ReactNode } from "react";
-import type { Audit, Task } from "../../../domain/tasks";
+import type { Audit, Task } from "../../../domain/contracts/tasks";
 import { formatTime } from "../../lib/format";
 import { formatAmount } from "./gauges";
 

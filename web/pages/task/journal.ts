@@ -1,9 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
-import type { Reply, ToolResult } from "../../../domain/journal";
-import type { Brake } from "../../../domain/limits";
-import type { ToolCall } from "../../../domain/model";
-import type { Audit, Page, Step } from "../../../domain/tasks";
+import type { Reply, ToolResult } from "../../../domain/agent/journal";
+import type { Brake } from "../../../domain/brakes/limits";
+import type { Audit, Page, Step } from "../../../domain/contracts/tasks";
+import type { ToolCall } from "../../../domain/models/model";
 import { client, queries } from "../../lib/api";
 import { firstLine } from "../../lib/format";
 

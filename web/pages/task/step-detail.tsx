@@ -1,8 +1,8 @@
 import { Alert, Code, SimpleGrid, Stack, Text, Title } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { TaskEvent } from "../../../domain/events";
-import type { Reply } from "../../../domain/journal";
-import type { ToolCall } from "../../../domain/model";
+import type { Reply } from "../../../domain/agent/journal";
+import type { TaskEvent } from "../../../domain/contracts/events";
+import type { ToolCall } from "../../../domain/models/model";
 import { formatUsageCost, formatCount, formatSpan } from "../../lib/format";
 import { durationOf, keyOf, type ShownStep } from "./journal";
 

@@ -1,6 +1,6 @@
 import { Group, Text, UnstyledButton } from "@mantine/core";
 import { type ReactNode, useEffect, useState } from "react";
-import type { Audit, Task } from "../../../domain/tasks";
+import type { Audit, Task } from "../../../domain/contracts/tasks";
 import { Status } from "../../components/status";
 import { formatSpan } from "../../lib/format";
 import { type ShownStep, toneOf } from "./journal";

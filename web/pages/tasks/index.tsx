@@ -1,7 +1,7 @@
 import { Anchor, Button, Chip, Group, Paper, Table, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Link, useSearchParams } from "react-router";
-import type { Task } from "../../../domain/tasks";
+import type { Task } from "../../../domain/contracts/tasks";
 import { Page, Pending } from "../../components/page";
 import { Status, STATUS_COLORS } from "../../components/status";
 import { useList } from "../../lib/api";

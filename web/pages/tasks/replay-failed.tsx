@@ -2,10 +2,10 @@ import { Anchor, Button, Group, List, Modal, Stack, Text } from "@mantine/core";
 import { IconRefresh } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
+import type { Replayed } from "../../../domain/contracts/replays";
 import { Problem } from "../../components/page";
 import { useSend } from "../../lib/api";
 import { plural } from "../../lib/format";
-import type { Replayed } from "../../../domain/replays";
 
 const SHOWN_REASONS = 5;
 

@@ -2,7 +2,7 @@ import "@mantine/charts/styles.css";
 import { BarChart } from "@mantine/charts";
 import { ColorSwatch, Group, Paper, Text } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { UsageRow } from "../../../domain/usage";
+import type { UsageRow } from "../../../domain/contracts/usage";
 import { type Grouping, type Measure, MEASURES } from "./measures";
 
 /** Whatever ranks below these is summed in grey. */

@@ -1,6 +1,6 @@
 import { Group, NativeSelect, Paper, SimpleGrid, Table, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import type { UsageRow } from "../../../domain/usage";
+import type { UsageRow } from "../../../domain/contracts/usage";
 import { Empty } from "../../components/listing";
 import { Page, Pending } from "../../components/page";
 import { useGet, useMe } from "../../lib/api";

@@ -1,5 +1,5 @@
-import type { Task } from "../../../domain/tasks";
-import type { USAGE_GROUPS } from "../../../domain/users";
+import type { Task } from "../../../domain/contracts/tasks";
+import type { USAGE_GROUPS } from "../../../domain/contracts/users";
 
 export type Grouping = (typeof USAGE_GROUPS)[number];
 export type Measure = keyof Task["usage"];

@@ -1,0 +1,147 @@
+/** Settles the tool calls of a turn that need no waiting, and says what the workflow must do for the rest. */
+import { admitChild, listUnfinishedChildren, type ReadyAgent } from "../../db/queries/agents";
+import type { StepKey } from "../../db/queries/fence";
+import { listLiveAgents, sendMessage } from "../../db/queries/mail";
+import { listCountedRounds } from "../../db/queries/rounds";
+import { recordResult } from "../../db/queries/steps";
+import { type CheckedCall, checkCall } from "../../domain/agent/control-tools";
+import type { ToolResult } from "../../domain/agent/journal";
+import { assistantKeys, getDefinition } from "../../domain/agent/roster";
+import { searchTools, unwrapCall } from "../../domain/agent/tool-search";
+import { escalation, roundsEscalation } from "../../domain/brakes/refusals";
+import { type Action, childId, type ChildStart } from "../../domain/contracts/workflow";
+import type { ToolCall } from "../../domain/models/model";
+import { toPortableSchema } from "../../domain/models/portable-schema";
+import { plain, preview } from "../../domain/text";
+import type { Deps } from "../deps";
+import { readArguments } from "../models/arguments";
+
+export interface Dispatch {
+  agent: ReadyAgent;
+  turn: StepKey;
+  calls: ToolCall[];
+  openSteps: number[];
+  onlyRoundsWith?: string;
+}
+
+type Assignment = Extract<CheckedCall, { instruction: string }>;
+
+const ok = (text: string): ToolResult => ({ text, isError: false });
+const failed = (text: string): ToolResult => ({ text, isError: true });
+
+/** A turn's calls as they are to be journalled, so that all that reads a step sees the real tool. */
+export function resolveCalls(agent: ReadyAgent, calls: ToolCall[]): ToolCall[] {
+  const { searchable } = getDefinition(agent.roster, agent.assistant);
+  if (!searchable) return calls;
+  return calls.map(unwrapCall).map((call) => {
+    const spec = searchable.find(({ name }) => name === call.name);
+    const portable = spec && toPortableSchema(spec.parameters);
+    if (!portable || portable.problem !== undefined || call.arguments === null) return call;
+    // The adapter mends a model's slips only for the tools that it sent.
+    return { ...call, ...readArguments(JSON.stringify(call.arguments), portable.schema) };
+  });
+}
+
+export async function dispatchCalls(
+  deps: Deps,
+  { agent, turn, calls, openSteps, onlyRoundsWith }: Dispatch,
+): Promise<Action[]> {
+  const { db } = deps;
+  const { tools, searchable } = getDefinition(agent.roster, agent.assistant);
+  const choices = { tools, searchable, assistants: assistantKeys(agent.roster) };
+  const open = new Set(openSteps);
+  let unfinished: string[] | undefined;
+  const actions: Action[] = [];
+
+  for (const [index, raw] of calls.entries()) {
+    const call = checkCall(raw, choices);
+    const key = { ...turn, step: turn.step + 1 + index };
+    const id = childId(agent.id, turn.step, index);
+    if (onlyRoundsWith && !(call.tool === "delegate_to_assistant" && call.assistant === onlyRoundsWith))
+      continue;
+    if (!open.has(key.step)) {
+      // A spawn is journalled as soon as it is admitted, so its child may still have to be started.
+      if (call.tool !== "spawn_assistant") continue;
+      unfinished ??= await listUnfinishedChildren(db, agent.id);
+      if (unfinished.includes(id)) actions.push({ kind: "spawn", child: startOf(id, call) });
+      continue;
+    }
+    switch (call.tool) {
+      case "invalid":
+        await recordResult(db, key, failed(call.problem));
+        break;
+      case "search":
+        await recordResult(db, key, ok(searchTools(searchable ?? [], call.query)));
+        break;
+      case "send_message":
+        await recordResult(db, key, await send(deps, agent, key, call));
+        break;
+      case "wait_for_agents":
+        actions.push({ kind: "wait", step: key.step });
+        break;
+      case "other":
+        actions.push({ kind: "tool", step: key.step, name: call.name });
+        break;
+      case "ask_user":
+        actions.push({ kind: "ask", step: key.step });
+        break;
+      case "spawn_assistant":
+        if (!(await admit(deps, agent, key, { ...call, id }))) break;
+        await recordResult(db, key, ok(JSON.stringify({ agent: id })));
+        actions.push({ kind: "spawn", child: startOf(id, call) });
+        break;
+      case "delegate_to_assistant": {
+        const ahead = actions
+          .filter((action) => action.kind === "delegate")
+          .find(({ child }) => child.assistant === call.assistant);
+        if (ahead) ahead.more = true;
+        else if (await admit(deps, agent, key, { ...call, id }))
+          actions.push({ kind: "delegate", child: startOf(id, call), more: false });
+      }
+    }
+  }
+  return actions;
+}
+
+function startOf(agentId: string, { assistant, instruction }: Assignment): ChildStart {
+  return { agentId, assistant, summary: preview(instruction) };
+}
+
+/** Journals the escalation, and returns false, if a brake refuses the child. */
+async function admit(
+  { db }: Deps,
+  agent: ReadyAgent,
+  key: StepKey,
+  call: Assignment & { id: string },
+): Promise<boolean> {
+  const brake = await admitChild(db, key, {
+    ...call,
+    kind: call.tool === "spawn_assistant" ? "spawned" : "delegated",
+  });
+  if (brake === null) return true;
+  const text =
+    brake === "rounds"
+      ? roundsEscalation(call.assistant, await listCountedRounds(db, agent.taskId, call.assistant))
+      : escalation(brake);
+  await recordResult(db, key, ok(text));
+  return false;
+}
+
+async function send(
+  { db }: Deps,
+  agent: ReadyAgent,
+  key: StepKey,
+  call: { to: string; message: string },
+): Promise<ToolResult> {
+  const to = call.to === "parent" ? (agent.parentId ?? "") : plain(call.to);
+  const delivery = await sendMessage(db, key, to, call.message);
+  if (delivery === "refused") return ok(escalation("ping_pong"));
+  if (delivery === "sent") return ok("Sent.");
+  const children = (await listLiveAgents(db, agent.taskId))
+    .filter(({ spawnedBy }) => spawnedBy === agent.id)
+    .map(({ id }) => id);
+  const valid = [...(agent.kind === "spawned" ? ["parent"] : []), ...children];
+  return failed(
+    `You can't message "${preview(call.to)}": only the parent that spawned you, and children that you spawned and that are still running. Valid now: ${valid.join(", ") || "nobody"}.`,
+  );
+}

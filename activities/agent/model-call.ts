@@ -1,0 +1,160 @@
+/** One attempt at a model call: reserve its worst case, make it, and decide what follows if it fails. */
+import type { ReadyAgent } from "../../db/queries/agents";
+import { hasAnswered, reserveAttempt, settleAttempt } from "../../db/queries/budgets";
+import { noteProgress, recordRetry, recordStop, type StepState, streamText } from "../../db/queries/steps";
+import type { NewReply } from "../../db/queries/turns";
+import { fitOutputCap } from "../../domain/agent/compaction";
+import { type Expectation, toJournalled, toSummary } from "../../domain/agent/journal";
+import { compileOutputSchema } from "../../domain/agent/output-schema";
+import { taskIdOf } from "../../domain/contracts/workflow";
+import { FORMS } from "../../domain/council/forms";
+import { formatDuration } from "../../domain/duration";
+import { ButlerError } from "../../domain/errors";
+import { ModelError } from "../../domain/models/model";
+import { type Choice, getChoice, splitModel } from "../../domain/models/routing";
+import { pollDelayMs, tryAgain } from "../boundary";
+import type { Deps } from "../deps";
+import { attemptCall } from "../models/attempt";
+import { ServerNotStarted } from "../models/local-advice";
+import { contextWindowOf, pricesFor, quoteFor } from "../models/prices";
+import { MAX_SEARCHES } from "../models/web-search";
+import type { Held } from "./leases";
+import { buildPrompt, type ReadyTurn } from "./prompt";
+import { TextStream } from "./text-stream";
+
+const MAX_BACKOFF_MS = 30_000;
+
+/** Returns nothing if a budget refused the call, which is then journalled. */
+export async function callModel(deps: Deps, turn: ReadyTurn, held: Held): Promise<NewReply | undefined> {
+  const { db, settings, providers } = deps;
+  const { agent, state } = turn;
+  const choice = getChoice(agent.routing, agent.assistant, state.failures);
+  const { model, rule } = choice;
+  const [adapter, { request, inputTokens, input, entries, compaction, canShrink }] = await Promise.all([
+    providers.adapterFor(model),
+    buildPrompt(deps, turn, held, model),
+  ]);
+
+  const maySearch = request.webSearch && adapter.canSearch?.(splitModel(model).model);
+  const prices = pricesFor(model, adapter, settings.prices);
+  const { maxOutputTokens, ...modelSettings } = choice.settings;
+  const quote = {
+    ...quoteFor(model, inputTokens, prices, maySearch ? MAX_SEARCHES : 0),
+    // A cap that suits an agent's answers would cut its summary short.
+    maxOutputTokens: fitOutputCap(
+      compaction ? undefined : maxOutputTokens,
+      inputTokens,
+      contextWindowOf(model, settings.prices),
+    ),
+  };
+  const reservation = await reserveAttempt(db, held, quote);
+  if (reservation.verdict === "refused") {
+    await recordStop(db, held, reservation.brake);
+    return undefined;
+  }
+  if (reservation.verdict === "wait") {
+    throw tryAgain(
+      "waiting",
+      `Waiting for other calls to settle their share of the ${reservation.brake} budget.`,
+      pollDelayMs(),
+    );
+  }
+
+  await deps.reach("before-model-call", agent.id);
+  const stream = new TextStream((offset, text) => streamText(db, held, offset, text));
+  const showProgress = progressReporter(deps, held);
+  const { result, bill } = await attemptCall(adapter, {
+    request: { ...request, maxOutputTokens: reservation.maxOutputTokens, settings: modelSettings },
+    quote,
+    prices,
+    signal: held.signal,
+    stallTimeoutMs: settings.tasks.stallAfter,
+    onText(text) {
+      if (agent.kind === "root" && !compaction) stream.write(text);
+      showProgress();
+    },
+  });
+  await deps.reach("after-model-call", agent.id);
+
+  try {
+    await stream.end();
+    if (result instanceof Error) throw result;
+    const cutBy = (result.stop === "truncated" && reservation.brake) || undefined;
+    const reply = compaction
+      ? toSummary(result, compaction)
+      : toJournalled({ ...result, cutBy }, entries, expectationOf(agent));
+    return { lease: held.lease, input, reply, model, rule, bill };
+  } catch (error) {
+    const code = error instanceof ButlerError ? error.code : "internal_error";
+    // A call that we cut off looks like a broken connection, but the provider is not to blame.
+    await settleAttempt(db, held, { ...bill, outcome: held.signal.aborted ? "aborted" : code });
+    held.signal.throwIfAborted();
+    throw error instanceof ModelError
+      ? await planRetry(deps, held, { ...state, ...choice, canShrink }, error)
+      : error;
+  }
+}
+
+function expectationOf({ speaking, outputSchema }: ReadyAgent): Expectation {
+  if (speaking) return { schema: FORMS[speaking.form].reply, maxRepairs: 1, mayContinue: false };
+  return {
+    schema: outputSchema ? compileOutputSchema(outputSchema) : undefined,
+    maxRepairs: 2,
+    mayContinue: true,
+  };
+}
+
+/** Lets the watchdog tell a long answer from a silent one, at the cost of a write now and then. */
+function progressReporter({ db, settings: { watchdog } }: Deps, held: Held): () => void {
+  const everyMs = Math.min(watchdog.unansweredAfter, watchdog.stuckAfter) / 4;
+  let lastAt = Date.now();
+  return () => {
+    if (Date.now() - lastAt < everyMs) return;
+    lastAt = Date.now();
+    noteProgress(db, held).catch(() => {});
+  };
+}
+
+/** Returns the error to throw: one that Temporal tries again, or one that ends the agent. */
+async function planRetry(
+  { db, settings, log }: Deps,
+  held: Held,
+  state: StepState & Choice & { canShrink: boolean },
+  error: ModelError,
+): Promise<Error> {
+  const { code, message, details } = error;
+  log.warn(
+    { taskId: taskIdOf(held.agentId), agentId: held.agentId, step: held.step, code, error: message },
+    "A model call failed",
+  );
+  if (code === "stale_thinking" && state.withoutOpaque) return new ButlerError("invalid_request", message);
+  const isMendable = code === "stale_thinking" || (code === "context_overflow" && state.canShrink);
+  if (!isMendable && code !== "provider_unavailable") return error;
+
+  if (isMendable || state.hasFallback) {
+    await recordRetry(db, held, error);
+    return tryAgain(code, message, 1);
+  }
+
+  // A server that has answered in this task may be restarting. One that never has is not worth the wait.
+  const isFirstTry = error instanceof ServerNotStarted && state.failures === 0;
+  if (isFirstTry && !(await hasAnswered(db, taskIdOf(held.agentId), state.model)))
+    return new ButlerError("provider_down", message);
+
+  const { retryProviderFor } = settings.tasks;
+  const leftMs = retryProviderFor - state.failingForMs;
+  if (leftMs <= 0 || (details.retryAfterMs ?? 0) > leftMs) {
+    const why =
+      leftMs <= 0
+        ? `It has failed for ${formatDuration(retryProviderFor)}`
+        : `It asks for a wait of ${formatDuration(details.retryAfterMs ?? 0)}`;
+    return new ButlerError(
+      "provider_down",
+      `${message} ${why} ([tasks] retryProviderFor). Replay the task when it is back, or on another model.`,
+    );
+  }
+  await recordRetry(db, held, error);
+  const backoffMs =
+    Math.min(500 * 2 ** state.laps, MAX_BACKOFF_MS, Math.max(leftMs, 0)) * (1 + Math.random() / 4);
+  return tryAgain(code, message, Math.max(details.retryAfterMs ?? 0, backoffMs, 1));
+}

@@ -1,0 +1,120 @@
+/** Gathers what an agent's next model call is made of. */
+import type { ReadyAgent } from "../../db/queries/agents";
+import { listEarlierCalls } from "../../db/queries/earlier-calls";
+import type { StepKey } from "../../db/queries/fence";
+import { describeFiles } from "../../db/queries/files";
+import { readMail } from "../../db/queries/mail";
+import { listMemories } from "../../db/queries/memories";
+import type { LoadedTurn } from "../../db/queries/turns";
+import { BUTLER } from "../../domain/agent/assistants";
+import {
+  canCompact,
+  compactionLimit,
+  planCompaction,
+  roomFor,
+  shouldCompact,
+} from "../../domain/agent/compaction";
+import { toParameters } from "../../domain/agent/control-tools";
+import { renderEarlierCalls } from "../../domain/agent/earlier-calls";
+import { type Entry, repliesOf, type Reply } from "../../domain/agent/journal";
+import { isProbe, withProbeResults } from "../../domain/agent/probe";
+import { getDefinition } from "../../domain/agent/roster";
+import {
+  buildTranscript,
+  estimateInputTokens,
+  newInput,
+  openingMessage,
+} from "../../domain/agent/transcript";
+import { MAX_SHOWN_MEMORIES, renderMemories } from "../../domain/contracts/memory";
+import { FORMS } from "../../domain/council/forms";
+import type { JsonObject, ModelRequest } from "../../domain/models/model";
+import { estimateTokens } from "../../domain/text";
+import type { Deps } from "../deps";
+import { contextWindowOf } from "../models/prices";
+
+export type ReadyTurn = LoadedTurn & { agent: ReadyAgent };
+
+type Request = Pick<ModelRequest, "system" | "tools" | "messages" | "webSearch" | "outputSchema">;
+
+export interface Prompt {
+  request: Request;
+  inputTokens: number;
+  /** What is new to the agent in this step. */
+  input: string[];
+  entries: Entry[];
+  /** Set if `request` asks for a summary, and not for the agent's next turn. */
+  compaction?: Reply["compaction"];
+  /** Whether a shorter request could be made if the provider finds this one too long. */
+  canShrink: boolean;
+}
+
+function outputSchemaOf({ speaking, outputSchema }: ReadyAgent): JsonObject | undefined {
+  return speaking ? toParameters(FORMS[speaking.form].reply) : (outputSchema ?? undefined);
+}
+
+/** What an agent is told along with its request. */
+async function readNotes({ db }: Deps, agent: ReadyAgent): Promise<string[]> {
+  if (agent.kind === "delegated") return [renderEarlierCalls(await listEarlierCalls(db, agent.id))];
+  if (agent.assistant !== BUTLER.name) return [];
+  const [memories, files, calls] = await Promise.all([
+    listMemories(db, agent.userId, MAX_SHOWN_MEMORIES),
+    describeFiles(db, agent.sessionId),
+    listEarlierCalls(db, agent.id),
+  ]);
+  return [
+    memories.length > 0 ? `[What you remember about the user]\n${renderMemories(memories)}` : "",
+    files,
+    renderEarlierCalls(calls),
+    agent.outputSchema
+      ? `[A program reads your last message. Make it JSON alone, by this schema]\n${JSON.stringify(agent.outputSchema)}`
+      : "",
+  ];
+}
+
+export async function buildPrompt(deps: Deps, turn: ReadyTurn, key: StepKey, model: string): Promise<Prompt> {
+  const { db, settings } = deps;
+  const { agent, journal, earlier } = turn;
+  const { withoutOpaque, overflows, hasMail } = turn.state;
+  const { step } = key;
+  const [mail, notes] = await Promise.all([
+    hasMail ? readMail(db, key) : [],
+    step === 1 ? readNotes(deps, agent) : [],
+  ]);
+  const entries = isProbe(agent) ? withProbeResults(journal) : journal;
+  const input = newInput(
+    entries,
+    openingMessage(agent.request, new Date(agent.createdAt), agent.timeZone, notes),
+    mail,
+  );
+  const { system, tools, webSearch } = getDefinition(agent.roster, agent.assistant);
+  const request = {
+    system,
+    tools,
+    webSearch,
+    // A provider would hold the rest of an answer to the schema of a whole one.
+    outputSchema: repliesOf(entries).at(-1)?.continues ? undefined : outputSchemaOf(agent),
+    messages: buildTranscript({ earlier, entries, step, input, withoutOpaque }),
+  };
+  const inputTokens = estimateInputTokens(request, entries);
+
+  const fullness = {
+    inputTokens,
+    openingTokens: estimateTokens(agent.request),
+    earlierMessages: earlier.length,
+    entries,
+    overflows,
+  };
+  const { compactAt } = settings.tasks;
+  const contextWindow = contextWindowOf(model, settings.prices);
+  const canShrink = canCompact({ ...fullness, overflows: overflows + 1 });
+  if (!shouldCompact(fullness, compactionLimit(compactAt, contextWindow)))
+    return { request, inputTokens, input, entries, canShrink };
+
+  const plan = planCompaction(
+    request.messages.slice(0, request.messages.length - input.length),
+    fullness,
+    step,
+    roomFor(fullness, compactAt, contextWindow),
+  );
+  return { ...plan, inputTokens: estimateInputTokens(plan.request, []), input, entries, canShrink };
+}

@@ -1,0 +1,80 @@
+/** The first step of a run settles the prompts, tools and models that the whole tree then keeps. */
+import { type Agent, getAgent, type ReadyAgent } from "../../db/queries/agents";
+import { listAssistants } from "../../db/queries/assistants";
+import type { Fence } from "../../db/queries/fence";
+import { freeze, hasUsedRealModel } from "../../db/queries/rosters";
+import { readRoutingInputs } from "../../db/queries/routes";
+import { BUTLER } from "../../domain/agent/assistants";
+import { isProbe, PROBE, type ProbeContext } from "../../domain/agent/probe";
+import { buildRoster, COUNCIL_ROSTER, getDefinition, type Roster } from "../../domain/agent/roster";
+import { COUNCIL } from "../../domain/contracts/workflow";
+import { ButlerError } from "../../domain/errors";
+import { chooseRouting, DEMO_MODEL, type Routing } from "../../domain/models/routing";
+import type { Deps } from "../deps";
+
+async function chooseRoster(
+  { db, toolbox, settings, monitors }: Deps,
+  { assistant, userId }: Agent,
+): Promise<Roster> {
+  if (assistant === COUNCIL) return COUNCIL_ROSTER;
+  const alone = monitors.find(({ key }) => key === assistant);
+  return alone
+    ? [alone]
+    : buildRoster(
+        await listAssistants(db, userId),
+        await toolbox.list(),
+        settings.web.search,
+        settings.tools.searchAbove,
+      );
+}
+
+/** A provider's test is the Butler of whoever asked for it, on the model and settings under test. */
+async function freezeProbe(deps: Deps, fence: Fence, agent: Agent): Promise<void> {
+  const { userId, settings = {} } = { ...agent, ...(agent.context as ProbeContext | null) };
+  const roster = await chooseRoster(deps, { ...agent, assistant: BUTLER.name, userId });
+  const model = agent.requestedModel ?? DEMO_MODEL;
+  await freeze(deps.db, fence, [{ ...getDefinition(roster, BUTLER.name), key: PROBE }], {
+    [PROBE]: { models: [model], rule: "request", settings: { [model]: settings } },
+  });
+}
+
+/** A seat speaks on its own model, unless one is forced on every agent. */
+function withSeatModel(routing: Routing, { speaking, assistant }: Agent): Routing {
+  const rule = routing[assistant]?.rule;
+  if (
+    !speaking ||
+    rule === "request" ||
+    rule === "BUTLER_MODEL" ||
+    speaking.model === routing[assistant]?.models[0]
+  )
+    return routing;
+  return { ...routing, [assistant]: { models: [speaking.model], rule: "seat" } };
+}
+
+export async function loadAgent(deps: Deps, fence: Fence): Promise<ReadyAgent> {
+  return withRoster(deps, fence, await getAgent(deps.db, fence.agentId));
+}
+
+export async function withRoster(deps: Deps, fence: Fence, agent: Agent): Promise<ReadyAgent> {
+  const { db, settings } = deps;
+  if (agent.roster && agent.routing)
+    return { ...agent, roster: agent.roster, routing: withSeatModel(agent.routing, agent) };
+  if (isProbe(agent)) return freezeProbe(deps, fence, agent).then(() => loadAgent(deps, fence));
+
+  const [roster, inputs] = await Promise.all([
+    agent.roster ?? chooseRoster(deps, agent),
+    readRoutingInputs(db, settings, agent.userId),
+  ]);
+  const routing = chooseRouting(roster, { ...inputs, requested: agent.requestedModel });
+  const fallsToDemo = Object.values(routing).some(
+    ({ rule, models }) => rule === "default" && models[0] === DEMO_MODEL,
+  );
+  if (fallsToDemo && fence.run > 1 && (await hasUsedRealModel(db, agent.taskId))) {
+    throw new ButlerError(
+      "no_provider",
+      "The task began on a real model, and no provider is set up now. Set its key again, and replay the task.",
+    );
+  }
+  await freeze(db, fence, roster, routing);
+  return loadAgent(deps, fence);
+}

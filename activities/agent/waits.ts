@@ -1,0 +1,80 @@
+/** The steps that wait: for mail and children, or for a person. Each check is one transaction under the task's lock. */
+import type { Queryable } from "../../db/pool";
+import { lockActiveAgent, type StepKey } from "../../db/queries/fence";
+import { listLiveAgents, park, readMail } from "../../db/queries/mail";
+import { isInteractive, openOrReadRequest } from "../../db/queries/requests";
+import { getStep, recordResult } from "../../db/queries/steps";
+import { renderMail } from "../../domain/agent/transcript";
+import { judgeWait } from "../../domain/agent/waiting";
+import { taskIdOf, type WaitState } from "../../domain/contracts/workflow";
+import { formatDuration } from "../../domain/duration";
+import type { ToolCall } from "../../domain/models/model";
+import type { Deps } from "../deps";
+
+const NOTES = {
+  read: "",
+  alone: "There is nothing to wait for: you have no running children and no unread messages.",
+  deadlock:
+    "Everyone who could wake you is waiting too, so nothing more will come. Send a message, or finish with what you have.",
+};
+const FINISH_AGAIN =
+  "Your last message was not delivered, because this came first. Take it into account and give your whole answer again.";
+
+async function endWait(tx: Queryable, key: StepKey, text: string): Promise<WaitState> {
+  await recordResult(tx, key, { text, isError: false });
+  return { done: true };
+}
+
+export function checkMail({ db }: Deps, key: StepKey): Promise<WaitState> {
+  return db.transaction(async (tx) => {
+    await lockActiveAgent(tx, key);
+    const step = await getStep(tx, key);
+    if (step.done) return { done: true };
+
+    const waitsFor = step.kind === "mail" ? "children" : "mail";
+    const agents = await listLiveAgents(tx, taskIdOf(key.agentId));
+    const self = agents.find(({ id }) => id === key.agentId);
+    if (!self) throw new Error(`${key.agentId} is not among the live agents of its task.`);
+    const isFirstLook = self.waitsFor !== waitsFor;
+    self.waitsFor = waitsFor;
+    const verdict = judgeWait(self, agents, isFirstLook);
+    if (verdict === "wait") {
+      await park(tx, key, waitsFor);
+      return { done: false };
+    }
+    if (!isFirstLook) await park(tx, key, "slot");
+    const parts = [
+      ...(await readMail(tx, key)).map(renderMail),
+      NOTES[verdict],
+      step.kind === "mail" ? FINISH_AGAIN : "",
+    ];
+    return endWait(tx, key, parts.filter(Boolean).join("\n\n"));
+  });
+}
+
+const GO_ON = "Go on with your best assumption, and say what you assumed.";
+
+export function askUser({ db, settings }: Deps, key: StepKey): Promise<WaitState> {
+  return db.transaction(async (tx) => {
+    await lockActiveAgent(tx, key);
+    const step = await getStep<ToolCall & { arguments: { question: string } }>(tx, key);
+    if (step.done) return { done: true };
+    if (!(await isInteractive(tx, taskIdOf(key.agentId))))
+      return endWait(tx, key, `Nobody will answer: this task is not interactive. ${GO_ON}`);
+
+    const withinMs = settings.tasks.answerWithin;
+    const request = await openOrReadRequest(tx, key, {
+      kind: "question",
+      prompt: step.input.arguments.question,
+      withinMs,
+    });
+    await park(tx, key, request.status === "pending" ? "person" : "slot");
+    if (request.status === "pending") return { done: false, timeoutMs: request.leftMs };
+    return endWait(
+      tx,
+      key,
+      request.answer?.text ??
+        `The question expired: nobody answered within ${formatDuration(withinMs)}. ${GO_ON}`,
+    );
+  });
+}

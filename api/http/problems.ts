@@ -1,0 +1,122 @@
+/** Errors as RFC 9457 problem documents. */
+import { STATUS_CODES } from "node:http";
+import type { ErrorRequestHandler } from "express";
+import type { Logger } from "pino";
+import { z } from "zod";
+import { id } from "../../domain/contracts/tasks";
+import { ButlerError, messageOf } from "../../domain/errors";
+import { preview } from "../../domain/text";
+import { withoutExcerpt } from "../../domain/text-file";
+import { describeFields, type FieldError } from "../../domain/validation";
+
+export const problem = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    code: z.string(),
+    detail: z.string(),
+    errors: z.array(z.object({ field: z.string(), message: z.string() })).optional(),
+  })
+  .meta({ id: "Problem" });
+
+const STATUS_OF: Record<string, number> = {
+  invalid_request: 400,
+  invalid_json: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  forbidden_host: 403,
+  forbidden_origin: 403,
+  not_found: 404,
+  model_not_found: 404,
+  method_not_allowed: 405,
+  already_exists: 409,
+  in_use: 409,
+  memory_full: 409,
+  too_many_files: 409,
+  read_only: 409,
+  session_busy: 409,
+  not_replayable: 409,
+  request_closed: 409,
+  too_many_schedules: 409,
+  body_too_large: 413,
+  unsupported_encoding: 415,
+  unsupported_file_type: 415,
+  unreadable_file: 422,
+  idempotency_key_reused: 422,
+  too_many_requests: 429,
+  too_many_tasks: 429,
+  wrong_master_key: 503,
+  database_unavailable: 503,
+  not_ready: 503,
+};
+
+export class InvalidRequest extends ButlerError {
+  constructor(readonly errors: FieldError[]) {
+    super("invalid_request", describeFields(errors));
+  }
+}
+
+export const notFound = (what: string, name: string): ButlerError =>
+  new ButlerError("not_found", `There is no ${what} ${preview(name)}.`);
+
+/** An id of the wrong form is as unknown as any other. */
+export function parseId(what: string, given: unknown): string {
+  const parsed = id.safeParse(given);
+  if (!parsed.success) throw notFound(what, String(given));
+  return parsed.data;
+}
+
+/** Express and its body parser mark a client's mistake with a 4xx `status`. */
+function fromExpress(error: unknown): unknown {
+  if (error instanceof ButlerError) return error;
+  const { status = 500, type } = error as { status?: number; type?: string };
+  if (type === "entity.parse.failed")
+    return new ButlerError(
+      "invalid_json",
+      `The body is not valid JSON: ${preview(withoutExcerpt(messageOf(error)), 200)}`,
+    );
+  if (status === 413) return new ButlerError("body_too_large", "The body is over the limit of 1 MB.");
+  if (status === 415)
+    return new ButlerError(
+      "unsupported_encoding",
+      `The body has an ${preview(messageOf(error))}. Send UTF-8.`,
+    );
+  return status < 500 ? new ButlerError("invalid_request", preview(messageOf(error), 200)) : error;
+}
+
+export function sendProblems(log: Logger): ErrorRequestHandler {
+  return (thrown: unknown, request, response, _next) => {
+    const error = fromExpress(thrown);
+    const known = error instanceof ButlerError && error.code in STATUS_OF ? error : undefined;
+    if (!known)
+      log.error({ err: error, method: request.method, path: request.path }, "A request failed unexpectedly");
+    if (response.headersSent) return void response.destroy();
+    const status = STATUS_OF[known?.code ?? ""] ?? 500;
+    if (status === 401) response.set("www-authenticate", "Bearer");
+    if ((status === 429 || status === 503) && !response.get("retry-after"))
+      response.set("retry-after", status === 429 ? "10" : "1");
+    const code = known?.code ?? "internal_error";
+    const detail = known?.message ?? "Something went wrong in Butler. Its log has the cause.";
+    const errors = known instanceof InvalidRequest ? known.errors : undefined;
+    if (request.path.startsWith("/v1/"))
+      return void response.status(status).json(openAiError(status, code, detail, errors?.[0]?.field));
+    response
+      .status(status)
+      .type("application/problem+json")
+      .json({
+        type: "about:blank",
+        title: STATUS_CODES[status] ?? "",
+        status,
+        code,
+        detail,
+        errors,
+      } satisfies z.infer<typeof problem>);
+  };
+}
+
+/** Under /v1/, errors have the shape that OpenAI's clients read. */
+export function openAiError(status: number, code: string, message: string, param?: string): object {
+  const type = status >= 500 ? "server_error" : status === 429 ? "rate_limit_error" : "invalid_request_error";
+  return { error: { message, type, param: param || null, code } };
+}

@@ -1,0 +1,141 @@
+import { z } from "zod";
+import { deleteAssistant, listAssistants, saveAssistant } from "../../db/queries/assistants";
+import { lockProviders } from "../../db/queries/providers";
+import type { User } from "../../db/queries/users";
+import { type Assistant, ASSISTANT_DEFAULTS, BUTLER } from "../../domain/agent/assistants";
+import {
+  assistant,
+  type AssistantChange,
+  assistantChange,
+  newAssistant,
+} from "../../domain/contracts/assistants";
+import { ButlerError } from "../../domain/errors";
+import type { ApiDeps } from "../deps";
+import { requireAdmin } from "../http/auth";
+import { InvalidRequest, notFound } from "../http/problems";
+import { listOf, pageOf, type Route, route } from "../http/route";
+import { checkModels, checkModelSettings } from "./known";
+import { checkToolNames } from "./tools";
+
+/** All of them are in each of the Butler's prompts. */
+const MAX_ASSISTANTS = 100;
+
+function refuseButler(name: unknown): void {
+  if (name === BUTLER.name)
+    throw new ButlerError(
+      "read_only",
+      "The Butler can't be changed, replaced or deleted. To change its model, add a route.",
+    );
+}
+
+/** Naming a tier gives up a model of its own. */
+function withChange<Base extends object>(base: Base, change: AssistantChange): Base {
+  if (change.tier && change.model)
+    throw new InvalidRequest([{ field: "model", message: "give either tier or model" }]);
+  const cleared = change.settings === null && { settings: undefined };
+  return { ...base, ...(change.tier && { model: null }), ...change, ...cleared };
+}
+
+export function assistantRoutes({ db, settings, syncAssistants }: ApiDeps): Route[] {
+  async function list(user: User): Promise<Assistant[]> {
+    await syncAssistants();
+    return [BUTLER, ...(await listAssistants(db, user.id))];
+  }
+  async function get(user: User, name: unknown): Promise<Assistant> {
+    const found = (await list(user)).find((each) => each.name === name);
+    if (!found) throw notFound("assistant", String(name));
+    return found;
+  }
+  async function getChangeable(user: User, name: unknown): Promise<Assistant> {
+    refuseButler(name);
+    const found = await get(user, name);
+    if (found.source !== "user") requireAdmin(user, "change a shared assistant");
+    if (found.source === "file")
+      throw new ButlerError(
+        "read_only",
+        `The assistant ${found.name} is a file in assistants/, so change it there.`,
+      );
+    return found;
+  }
+  async function save(user: User, saved: Assistant, mayReplace: boolean): Promise<Assistant> {
+    checkModelSettings(settings, saved);
+    const isSaved = await db.transaction(async (tx) => {
+      await lockProviders(tx);
+      await checkModels({ db: tx, settings }, { model: saved.model });
+      return saveAssistant(tx, user.id, saved, mayReplace);
+    });
+    if (!isSaved)
+      throw new ButlerError(
+        "already_exists",
+        `There is already an assistant named ${saved.name}. Change it with PATCH.`,
+      );
+    return saved;
+  }
+
+  const path = "/assistants/:name";
+  return [
+    route(
+      {
+        method: "get",
+        path: "/assistants",
+        summary: "List the agents of your next task",
+        returns: pageOf(assistant),
+      },
+      async ({ user }) => listOf(await list(user)),
+    ),
+    route({ method: "get", path, summary: "Read an assistant", returns: assistant }, ({ user, params }) =>
+      get(user, params.name),
+    ),
+    route(
+      {
+        method: "post",
+        path: "/assistants",
+        summary: "Add an assistant",
+        body: newAssistant,
+        statuses: [201],
+        returns: assistant,
+      },
+      async ({ user, body }) => {
+        const { template, scope, ...fields } = body;
+        refuseButler(fields.name);
+        if (scope === "system") requireAdmin(user, "add a shared assistant");
+        if ((await list(user)).length > MAX_ASSISTANTS)
+          throw new ButlerError(
+            "in_use",
+            `You have ${MAX_ASSISTANTS} assistants, which is the limit. Delete one first.`,
+          );
+        const base =
+          template === undefined ? { ...ASSISTANT_DEFAULTS, description: "" } : await get(user, template);
+        const made = withChange({ ...base, name: fields.name, source: scope }, fields);
+        if (!made.description)
+          throw new InvalidRequest([{ field: "description", message: "is required without a template" }]);
+        await checkToolNames(db, fields.tools);
+        return save(user, made, false);
+      },
+    ),
+    route(
+      { method: "patch", path, summary: "Change an assistant", body: assistantChange, returns: assistant },
+      async ({ user, params, body }) => {
+        const found = await getChangeable(user, params.name);
+        await checkToolNames(db, body.tools);
+        return save(
+          user,
+          { ...withChange(found, body), source: found.source === "user" ? "user" : "system" },
+          true,
+        );
+      },
+    ),
+    route(
+      { method: "delete", path, summary: "Delete an assistant", statuses: [204], returns: z.unknown() },
+      async ({ user, params }) => {
+        const found = await getChangeable(user, params.name);
+        if (found.source === "built-in")
+          throw new ButlerError(
+            "read_only",
+            `The assistant ${found.name} is a built-in template, which can be changed but not deleted.`,
+          );
+        await deleteAssistant(db, user.id, found);
+      },
+    ),
+  ];
+}

@@ -1,0 +1,93 @@
+/** Checks of a request against what this server and its user have. */
+import type { Queryable } from "../../db/pool";
+import { listProviders } from "../../db/queries/providers";
+import type { User } from "../../db/queries/users";
+import { describeRefusal, isPlainlyRefused } from "../../domain/addresses";
+import { compileOutputSchema } from "../../domain/agent/output-schema";
+import { findRaisedLimits, type Limits } from "../../domain/brakes/limits";
+import { allowedLimits } from "../../domain/brakes/user-limits";
+import { messageOf } from "../../domain/errors";
+import type { JsonObject, ModelSettings } from "../../domain/models/model";
+import { adviseOnProvider } from "../../domain/models/presets";
+import { splitModel } from "../../domain/models/routing";
+import type { Settings } from "../../domain/settings";
+import { preview } from "../../domain/text";
+import { InvalidRequest } from "../http/problems";
+
+const MAX_SCHEMA_CHARS = 50_000;
+
+/** `models` are by the name of their field. */
+export async function checkModels(
+  { db, settings }: { db: Queryable; settings: Settings },
+  models: Record<string, string | null | undefined>,
+): Promise<void> {
+  const named = Object.entries(models).flatMap(([field, model]) =>
+    model ? [{ field, model, provider: splitModel(model).provider }] : [],
+  );
+  if (named.length === 0) return;
+  const providers = await listProviders(
+    db,
+    settings,
+    named.map(({ model }) => model),
+  );
+  const known = [...providers.map(({ name }) => name), "demo"];
+  const errors = named
+    .filter(({ provider }) => !known.includes(provider))
+    .map(({ field, provider }) => ({
+      field,
+      message: `names the unknown provider "${provider}". ${adviseOnProvider(provider, known, settings.env)}`,
+    }));
+  if (errors.length > 0) throw new InvalidRequest(errors);
+}
+
+export function checkModelSettings(
+  { providers }: Settings,
+  { model, settings = {} }: { model: string | null; settings?: ModelSettings },
+): void {
+  if (model && Object.hasOwn(providers, splitModel(model).provider) && Object.keys(settings).length > 0)
+    throw new InvalidRequest([
+      { field: "settings", message: `can't be passed to ${model}, which is an agent CLI` },
+    ]);
+}
+
+/** `base`, then what an admin set for the user, then what the request lowers. */
+export function limitsFor(
+  { settings }: { settings: Settings },
+  user: User,
+  requested: Partial<Limits> = {},
+  base = settings.limits,
+): Settings["limits"] {
+  const allowed = allowedLimits(base, user);
+  const raised = findRaisedLimits(allowed, requested);
+  if (raised.length > 0) throw new InvalidRequest(raised);
+  return { ...allowed, ...requested };
+}
+
+export function checkSeats(
+  deps: { db: Queryable; settings: Settings },
+  seats: { model?: string }[],
+): Promise<void> {
+  return checkModels(
+    deps,
+    Object.fromEntries(seats.map(({ model }, index) => [`seats.${index}.model`, model])),
+  );
+}
+
+/** Delivery checks again, but by then only the log can be told. */
+export function checkCallbackUrl({ web }: Settings, given: string | null | undefined): void {
+  const url = given && new URL(given);
+  if (url && isPlainlyRefused(url, web))
+    throw new InvalidRequest([{ field: "callbackUrl", message: describeRefusal(url) }]);
+}
+
+export function checkOutputSchema(schema: Record<string, unknown> | undefined): void {
+  try {
+    if (JSON.stringify(schema ?? {}).length > MAX_SCHEMA_CHARS)
+      throw new Error(`it is over ${MAX_SCHEMA_CHARS} characters`);
+    if (schema) compileOutputSchema(schema as JsonObject);
+  } catch (error) {
+    throw new InvalidRequest([
+      { field: "outputSchema", message: `is not a usable JSON Schema: ${preview(messageOf(error), 300)}` },
+    ]);
+  }
+}

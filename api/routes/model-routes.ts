@@ -1,0 +1,88 @@
+/** `/routes`: which model serves a tier or an assistant. */
+import { z } from "zod";
+import { listAssistants } from "../../db/queries/assistants";
+import { lockProviders } from "../../db/queries/providers";
+import {
+  deleteRoute,
+  listRoutes,
+  listUsersProviders,
+  readRoutingInputs,
+  saveRoute,
+} from "../../db/queries/routes";
+import { BUTLER } from "../../domain/agent/assistants";
+import { newRoute, storedRoute } from "../../domain/models/routing";
+import { findRoutingProblem } from "../../domain/models/routing-checks";
+import type { ApiDeps } from "../deps";
+import { requireAdmin } from "../http/auth";
+import { InvalidRequest, notFound } from "../http/problems";
+import { listOf, pageOf, type Route, route } from "../http/route";
+import { checkModels, checkModelSettings } from "./known";
+
+export function routeRoutes({ db, settings, syncAssistants }: ApiDeps): Route[] {
+  return [
+    route(
+      {
+        method: "get",
+        path: "/routes",
+        summary: "List your routes and the system's",
+        returns: pageOf(storedRoute).extend({
+          problem: z.string().optional().describe("Set if your next task would lack a model."),
+        }),
+      },
+      async ({ user }) => {
+        await syncAssistants();
+        const inputs = await readRoutingInputs(db, settings, user.id);
+        return {
+          ...listOf(inputs.routes),
+          problem: findRoutingProblem(inputs, await listUsersProviders(db, settings, inputs)),
+        };
+      },
+    ),
+    route(
+      {
+        method: "post",
+        path: "/routes",
+        summary: "Set the route of a tier or an assistant",
+        body: newRoute,
+        statuses: [201],
+        returns: storedRoute,
+      },
+      async ({ user, body }) => {
+        if (body.scope === "system") requireAdmin(user, "change the system's routes");
+        await syncAssistants();
+        const owner = body.scope === "system" ? null : user.id;
+        const names = [BUTLER, ...(await listAssistants(db, owner))].map(({ name }) => name);
+        if (body.assistant !== undefined && !names.includes(body.assistant)) {
+          throw new InvalidRequest([
+            {
+              field: "assistant",
+              message: `is ${owner ? "unknown" : "not a shared assistant"}. Choose one of: ${names.join(", ")}`,
+            },
+          ]);
+        }
+        checkModelSettings(settings, body);
+        const fallbacks = body.fallbacks.map((model, index) => [`fallbacks.${index}`, model] as const);
+        return db.transaction(async (tx) => {
+          await lockProviders(tx);
+          await checkModels({ db: tx, settings }, { model: body.model, ...Object.fromEntries(fallbacks) });
+          return saveRoute(tx, user.id, body);
+        });
+      },
+    ),
+    route(
+      {
+        method: "delete",
+        path: "/routes/:id",
+        summary: "Delete a route",
+        statuses: [204],
+        returns: z.unknown(),
+      },
+      async ({ user, params }) => {
+        const found = (await listRoutes(db, user.id)).find(({ id }) => id === params.id);
+        if (!found) throw notFound("route", String(params.id));
+        if (found.scope === "system") requireAdmin(user, "change the system's routes");
+        await deleteRoute(db, found.id);
+      },
+    ),
+  ];
+}

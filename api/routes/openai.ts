@@ -1,0 +1,178 @@
+/** Butler as a model, for chat clients that speak OpenAI's API. */
+import type { Response } from "express";
+import { z } from "zod";
+import { findTask } from "../../db/queries/task-views";
+import type { User } from "../../db/queries/users";
+import {
+  CHAT_MODELS,
+  type ChatRequest,
+  chatRequest,
+  toConversation,
+} from "../../domain/contracts/chat-completions";
+import { hasEnded, newTask, type Task } from "../../domain/contracts/tasks";
+import { newCouncil } from "../../domain/council/schema";
+import { ButlerError } from "../../domain/errors";
+import { preview } from "../../domain/text";
+import type { ApiDeps } from "../deps";
+import { idempotencyHeader } from "../http/idempotency";
+import { InvalidRequest, openAiError } from "../http/problems";
+import { check, type Route, route } from "../http/route";
+import { startCouncil } from "./councils";
+import { openEventStream } from "./events";
+import { toTask, waitForStatus } from "./task-view";
+import { startTask } from "./tasks";
+
+/** Node's timers hold no more. The task goes on even then. */
+const FOR_EVER_MS = 2 ** 31 - 1;
+
+const describeModel = (id: string): object => ({ id, object: "model", created: 0, owned_by: "butler" });
+
+function checkModel(name: unknown): (typeof CHAT_MODELS)[number] {
+  const model = CHAT_MODELS.find((known) => known === name);
+  if (!model)
+    throw new ButlerError(
+      "model_not_found",
+      `There is no model "${preview(String(name))}". Choose one of: ${CHAT_MODELS.join(", ")}.`,
+    );
+  return model;
+}
+
+async function start(
+  deps: ApiDeps,
+  user: User,
+  request: ChatRequest,
+  idempotencyKey: string | undefined,
+): Promise<string> {
+  const { input, earlier, outputSchema } = toConversation(request);
+  if (!request.messages.findLast(({ role }) => role === "user")?.content.trim())
+    throw new InvalidRequest([{ field: "messages", message: "the last message is empty" }]);
+  if (checkModel(request.model) === "butler") {
+    return startTask(
+      deps,
+      user,
+      { ...check(newTask, { input, outputSchema, interactive: false }), earlier },
+      idempotencyKey,
+    );
+  }
+  if (outputSchema)
+    throw new InvalidRequest([
+      { field: "response_format", message: "a council answers with a document, not JSON" },
+    ]);
+  const topic = [
+    input,
+    ...(earlier.length > 0 ? ["Said before:", ...earlier.map(({ role, text }) => `${role}: ${text}`)] : []),
+  ].join("\n\n");
+  return startCouncil(deps, user, check(newCouncil, { topic, interactive: false }), idempotencyKey);
+}
+
+/** A task's fields, by the names under which the client sent them. */
+const PARAMS: Record<string, string> = {
+  input: "messages",
+  topic: "messages",
+  outputSchema: "response_format",
+};
+
+function renameFields(error: unknown): never {
+  if (!(error instanceof InvalidRequest)) throw error;
+  throw new InvalidRequest(
+    error.errors.map(({ field, message }) => ({
+      field: PARAMS[field.split(".")[0] ?? ""] ?? field,
+      message,
+    })),
+  );
+}
+
+function usageOf({ usage }: Task): object {
+  return {
+    prompt_tokens: usage.inputTokens,
+    completion_tokens: usage.outputTokens,
+    total_tokens: usage.inputTokens + usage.outputTokens,
+    prompt_tokens_details: { cached_tokens: usage.cachedTokens },
+  };
+}
+
+function failureOf({ id, error }: Task): object {
+  return openAiError(
+    502,
+    error?.code ?? "cancelled",
+    `${error?.message ?? "It was cancelled."} (task ${id})`,
+  );
+}
+
+const finishReason = ({ stoppedBy, truncated }: Task): string => (stoppedBy || truncated ? "length" : "stop");
+
+/** OpenAI's stream can't take words back, and a retried call or a turn that goes on to delegate must. So the answer comes once it is final. */
+async function streamAnswer(
+  response: Response,
+  head: object,
+  ending: Promise<Task | undefined>,
+  withUsage: boolean,
+): Promise<void> {
+  const send = (data: object): boolean => response.write(`data: ${JSON.stringify(data)}\n\n`);
+  const chunk = (fields: object): boolean => send({ ...head, object: "chat.completion.chunk", ...fields });
+  const delta = (fields: object, reason: string | null = null): boolean =>
+    chunk({ choices: [{ index: 0, delta: fields, finish_reason: reason }] });
+  openEventStream(response);
+  delta({ role: "assistant", content: "" });
+  const task = await ending;
+  if (task?.status === "completed") {
+    delta({ content: task.output });
+    delta({}, finishReason(task));
+    if (withUsage) chunk({ choices: [], usage: usageOf(task) });
+  } else if (task) send(failureOf(task));
+  response.end("data: [DONE]\n\n");
+}
+
+export function openAiRoutes(deps: ApiDeps): Route[] {
+  const anyQuery = { query: z.looseObject({}), returns: z.unknown() };
+  return [
+    route(
+      {
+        ...anyQuery,
+        method: "get",
+        path: "/v1/models",
+        summary: "List the models of the OpenAI-compatible API",
+      },
+      () => Promise.resolve({ object: "list", data: CHAT_MODELS.map(describeModel) }),
+    ),
+    route(
+      { ...anyQuery, method: "get", path: "/v1/models/:model", summary: "Read one of them" },
+      async ({ params }) => describeModel(checkModel(params.model)),
+    ),
+    route(
+      {
+        ...anyQuery,
+        method: "post",
+        path: "/v1/chat/completions",
+        summary: "Run a task on a chat's messages",
+        body: chatRequest,
+        headers: idempotencyHeader,
+        contentType: "application/json",
+      },
+      async ({ user, body, headers, response, signal }) => {
+        const taskId = await start(deps, user, body, headers["idempotency-key"]).catch(renameFields);
+        // OpenAI's clients repeat a request that failed, which would pay for the task again.
+        response.set({ "x-butler-task": taskId, "x-should-retry": "false" });
+        const head = { id: `chatcmpl-${taskId}`, created: Math.floor(Date.now() / 1000), model: body.model };
+        const ending = waitForStatus(deps, taskId, { until: hasEnded, timeoutMs: FOR_EVER_MS, signal }).then(
+          async (ended) => {
+            const row = ended ? await findTask(deps.db, user.id, taskId) : undefined;
+            return row && toTask(deps, row);
+          },
+        );
+        if (body.stream)
+          return streamAnswer(response, head, ending, body.stream_options?.include_usage === true);
+
+        const task = await ending;
+        if (task?.status !== "completed") return void response.status(502).json(task && failureOf(task));
+        const choice = {
+          index: 0,
+          message: { role: "assistant", content: task.output, refusal: null },
+          finish_reason: finishReason(task),
+          logprobs: null,
+        };
+        response.json({ ...head, object: "chat.completion", choices: [choice], usage: usageOf(task) });
+      },
+    ),
+  ];
+}

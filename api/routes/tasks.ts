@@ -1,0 +1,110 @@
+import type { z } from "zod";
+import { acceptTask } from "../../db/queries/accept";
+import { getAudit, listSteps, listTasks } from "../../db/queries/task-views";
+import type { User } from "../../db/queries/users";
+import type { EarlierMessage } from "../../domain/agent/transcript";
+import { audit, id, newTask, type Step, step, task, taskStatus } from "../../domain/contracts/tasks";
+import type { ApiDeps } from "../deps";
+import { idempotencyHeader, idempotencyOf } from "../http/idempotency";
+import { parseId } from "../http/problems";
+import { pageOf, pageQuery, type Route, route } from "../http/route";
+import { checkCallbackUrl, checkModels, checkOutputSchema, limitsFor } from "./known";
+import { getOwnTaskId, showTask, toTask, waitQuery } from "./task-view";
+
+/** A provider's opaque blocks mean nothing to anyone else, and the rest is Butler's own book-keeping. */
+function withoutInternals(shown: Step): Step {
+  if (shown.kind !== "model" || shown.output === null) return shown;
+  const { text, toolCalls, stop } = shown.output as Record<string, unknown>;
+  return { ...shown, output: { text, toolCalls, stop } };
+}
+
+/** `earlier` is a conversation that took place elsewhere. */
+export async function startTask(
+  deps: ApiDeps,
+  user: User,
+  request: z.output<typeof newTask> & { earlier?: EarlierMessage[] },
+  idempotencyKey: string | undefined,
+): Promise<string> {
+  const { db, settings, log } = deps;
+  const { sessionId } = request;
+  checkOutputSchema(request.outputSchema);
+  checkCallbackUrl(settings, request.callbackUrl);
+  const limits = limitsFor(deps, user, request.limits);
+  await Promise.all([checkModels(deps, { model: request.model }), deps.syncAssistants()]);
+  const taskId = await acceptTask(db, {
+    ...request,
+    userId: user.id,
+    sessionId: sessionId === undefined ? undefined : parseId("session", sessionId),
+    limits,
+    maxUnfinished: settings.tasks.maxUnfinished,
+    idempotency: idempotencyOf(idempotencyKey, request),
+  });
+  log.info({ taskId }, "Task accepted");
+  return taskId;
+}
+
+export function taskRoutes(deps: ApiDeps): Route[] {
+  const { db } = deps;
+  return [
+    route(
+      {
+        method: "post",
+        path: "/tasks",
+        summary: "Start a task, or answer the question that its session waits on",
+        body: newTask,
+        query: waitQuery,
+        headers: idempotencyHeader,
+        statuses: [202, 200],
+        returns: task,
+      },
+      async (call) => {
+        const taskId = await startTask(deps, call.user, call.body, call.headers["idempotency-key"]);
+        call.response.location(`/tasks/${taskId}`);
+        return showTask(deps, taskId, call);
+      },
+    ),
+    route(
+      {
+        method: "get",
+        path: "/tasks",
+        summary: "List tasks, newest first",
+        query: pageQuery(50, 200).extend({
+          status: taskStatus.optional(),
+          kind: task.shape.kind.optional(),
+          sessionId: id.optional(),
+        }),
+        returns: pageOf(task),
+      },
+      async ({ user, query }) => {
+        const page = await listTasks(db, user.id, query);
+        return { ...page, items: page.items.map((row) => toTask(deps, row)) };
+      },
+    ),
+    route(
+      { method: "get", path: "/tasks/:id", summary: "Read a task", query: waitQuery, returns: task },
+      async (call) => showTask(deps, await getOwnTaskId(deps, call.user, call.params.id), call),
+    ),
+    route(
+      {
+        method: "get",
+        path: "/tasks/:id/steps",
+        summary: "Read a task's journal",
+        query: pageQuery(200, 1000),
+        returns: pageOf(step),
+      },
+      async ({ user, params, query }) => {
+        const page = await listSteps(db, await getOwnTaskId(deps, user, params.id), query);
+        return { ...page, items: page.items.map(withoutInternals) };
+      },
+    ),
+    route(
+      {
+        method: "get",
+        path: "/tasks/:id/audit",
+        summary: "Read a task's agents and brake decisions",
+        returns: audit,
+      },
+      async ({ user, params }) => getAudit(db, await getOwnTaskId(deps, user, params.id)),
+    ),
+  ];
+}

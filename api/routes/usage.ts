@@ -1,0 +1,43 @@
+import { z } from "zod";
+import { sumUsage } from "../../db/queries/usage";
+import { usage } from "../../domain/contracts/tasks";
+import { usageRow } from "../../domain/contracts/usage";
+import { USAGE_GROUPS } from "../../domain/contracts/users";
+import type { ApiDeps } from "../deps";
+import { listOf, pageOf, type Route, route } from "../http/route";
+
+const DAY_MS = 86_400_000;
+const daysAgo = (days: number): string => new Date(Date.now() - days * DAY_MS).toISOString().slice(0, 10);
+const day = z.iso
+  .date("must be a date, such as 2026-12-01")
+  .refine((text) => !text.startsWith("0000"), "must be a real date");
+
+const query = z.strictObject({
+  from: day.optional().describe("A UTC day. Default: 29 days ago."),
+  to: day.optional().describe("Included. Default: today."),
+  groupBy: z
+    .string()
+    .default(USAGE_GROUPS.join(","))
+    .transform((text) => text.split(","))
+    .pipe(z.array(z.enum(USAGE_GROUPS)).max(USAGE_GROUPS.length))
+    .describe("Any of day, user, model and assistant, with commas."),
+});
+
+export function usageRoutes({ db }: ApiDeps): Route[] {
+  return [
+    route(
+      {
+        method: "get",
+        path: "/usage",
+        summary: "Calls, tokens and cost: your own, or as an admin everyone's",
+        query,
+        returns: pageOf(usageRow).extend({ total: usage.optional() }),
+      },
+      async ({ user, query: { from = daysAgo(29), to = daysAgo(0), groupBy } }) => {
+        const filter = { from, to, userId: user.role === "admin" ? undefined : user.id };
+        const [total] = await sumUsage(db, { ...filter, groupBy: [] });
+        return { ...listOf(await sumUsage(db, { ...filter, groupBy })), total };
+      },
+    ),
+  ];
+}

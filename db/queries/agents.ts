@@ -1,0 +1,110 @@
+import type { Roster } from "../../domain/agent/roster";
+import type { Limits } from "../../domain/brakes/limits";
+import type { EscalatingBrake } from "../../domain/brakes/refusals";
+import type { Result } from "../../domain/brakes/stopped-answer";
+import type { Form } from "../../domain/council/forms";
+import type { JsonObject } from "../../domain/models/model";
+import type { Routing } from "../../domain/models/routing";
+import { plain } from "../../domain/text";
+import { type Db, json, one, type Queryable } from "../pool";
+import { FENCE, type Fence, type StepKey } from "./fence";
+
+export interface Agent {
+  id: string;
+  taskId: string;
+  sessionId: string;
+  userId: string;
+  timeZone: string;
+  /** What the tools of a root agent other than the Butler need to know. */
+  context: unknown;
+  parentId: string | null;
+  kind: "root" | NewChild["kind"];
+  /** For a council's speaker: the model of its seat, and the form of its reply. */
+  speaking: { model: string; form: Form } | null;
+  outputSchema: JsonObject | null;
+  interactive: boolean;
+  limits: Limits;
+  assistant: string;
+  /** The user's message, or the parent's instruction. */
+  request: string;
+  createdAt: string;
+  requestedModel: string | null;
+  roster: Roster | null;
+  routing: Routing | null;
+}
+
+/** An agent whose task has settled its prompts, tools and models. */
+export interface ReadyAgent extends Agent {
+  roster: Roster;
+  routing: Routing;
+}
+
+export const AGENT = `select a.id, a.task_id as "taskId", t.session_id as "sessionId", t.user_id as "userId", t.context, t.interactive, t.limits,
+    case when a.depth = 0 then t.output_schema end as "outputSchema",
+    (select input from steps where agent_id = a.parent_id and step = a.call_step and a.kind = 'seat') as call,
+    (select time_zone from users where id = t.user_id) as "timeZone",
+    a.parent_id as "parentId", a.kind, a.assistant,
+    coalesce(a.instruction, t.input) as request, a.created_at as "createdAt", t.model as "requestedModel", r.body as roster, t.routing
+  from agent_spawn_records a join tasks t on t.id = a.task_id left join rosters r on r.hash = t.roster_hash where a.id = $agentId`;
+
+export type AgentRow = Omit<Agent, "speaking"> & { call: { arguments: Agent["speaking"] } | null };
+
+export const toAgent = ({ call, ...agent }: AgentRow): Agent => ({
+  ...agent,
+  speaking: call?.arguments ?? null,
+});
+
+export async function getAgent(db: Queryable, agentId: string): Promise<Agent> {
+  return toAgent(await one<AgentRow>(db, AGENT, { agentId }));
+}
+
+export interface NewChild {
+  id: string;
+  kind: "delegated" | "spawned" | "seat";
+  assistant: string;
+  instruction: string;
+}
+
+type ChildBrake = Exclude<EscalatingBrake, "ping_pong" | "repeats">;
+
+/** Returns the brake that refused the child, or null. */
+export async function admitChild(db: Queryable, call: StepKey, child: NewChild): Promise<ChildBrake | null> {
+  const { brake } = await one<{ brake: ChildBrake | null }>(
+    db,
+    `select admit_child(${FENCE}, $step, row($id, $kind, $assistant, $instruction, $plainInstruction)::child) as brake`,
+    { ...call, ...child, instruction: json(child.instruction), plainInstruction: plain(child.instruction) },
+  );
+  return brake;
+}
+
+export interface ChildFailure {
+  childId: string;
+  code: string;
+  status: "failed" | "cancelled";
+  report: string;
+}
+
+export async function failChild(
+  db: Db,
+  parent: Fence,
+  { childId, code, status, report }: ChildFailure,
+): Promise<void> {
+  await db.query(
+    `select end_child($childId, row($status, $report, $plainReport)::report, $code) from lock_active_agent(${FENCE})`,
+    { ...parent, childId, code, status, report: json(report), plainReport: plain(report) },
+  );
+}
+
+export async function listUnfinishedChildren(db: Queryable, agentId: string): Promise<string[]> {
+  const sql =
+    "select id from agent_spawn_records where task_id = task_of($1) and parent_id = $1 and not finished";
+  return (await db.query<{ id: string }>(sql, [agentId])).map(({ id }) => id);
+}
+
+export function listChildReports(db: Queryable, agentId: string): Promise<Result[]> {
+  return db.query(
+    `select assistant as source, report as text from agent_spawn_records
+     where task_id = task_of($1) and parent_id = $1 and status = 'completed' order by seq`,
+    [agentId],
+  );
+}

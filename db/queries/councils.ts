@@ -1,0 +1,100 @@
+import type { Brake } from "../../domain/brakes/limits";
+import { COUNCIL } from "../../domain/contracts/workflow";
+import { conduct, type Snapshot } from "../../domain/council/conduct";
+import type { Charter } from "../../domain/council/schema";
+import type { ToolCall } from "../../domain/models/model";
+import { type Db, json, type Queryable } from "../pool";
+import { acceptIn, type Submission } from "./accept";
+import { emit } from "./events";
+import { FENCE, type StepKey } from "./fence";
+
+export interface Convening extends Pick<Submission, "userId" | "limits" | "idempotency" | "maxUnfinished"> {
+  charter: Charter;
+  /** The Butler's call of `convene_council`. */
+  by?: { taskId: string; step: number };
+}
+
+/** Returns the id of the council, which is its task's. A task convenes one; a second call of its gets nothing. */
+export function openCouncil(db: Db, { charter, by, ...submission }: Convening): Promise<string | undefined> {
+  return db.transaction(async (tx) => {
+    if (by) {
+      await tx.query("select lock_task($1)", [by.taskId]);
+      const [first] = await tx.query<{ id: string; step: number }>(
+        "select task_id as id, convened_at_step as step from councils where convened_by = $1",
+        [by.taskId],
+      );
+      if (first) return first.step === by.step ? first.id : undefined;
+    }
+    const { interactive, topic } = charter;
+    const metadata = by ? { convenedBy: by.taskId } : {};
+    const taskId = await acceptIn(tx, {
+      ...submission,
+      input: topic,
+      agent: { key: COUNCIL, context: charter },
+      ifBusy: "enqueue",
+      interactive,
+      metadata,
+    });
+    const { view, ballots } = conduct(charter, { run: 1, models: [""], tries: [], answers: new Map() });
+    await tx.query(
+      "insert into councils values ($1, $2, $3, '{}', $4, $5) on conflict (task_id) do nothing",
+      [taskId, json(view), json(ballots), by?.taskId, by?.step],
+    );
+    return taskId;
+  });
+}
+
+export async function findCouncil<Part extends keyof Snapshot>(
+  db: Queryable,
+  taskId: string,
+  part: Part,
+): Promise<Snapshot[Part] | undefined> {
+  return (
+    await db.query<Pick<Snapshot, Part>>(`select ${part} from councils where task_id = $1`, [taskId])
+  )[0]?.[part];
+}
+
+/** The transaction holds the task's lock. */
+export async function saveSnapshot(
+  tx: Queryable,
+  taskId: string,
+  { view, ballots, documents }: Snapshot,
+): Promise<void> {
+  const changed = await tx.query(
+    "update councils set view = $2::text::json, ballots = $3, documents = $4 where task_id = $1 and view::text <> $2 returning 1",
+    [taskId, json(view), json(ballots), json(documents)],
+  );
+  if (changed.length > 0) await emit(tx, taskId, { type: "council.updated", phase: view.phase });
+}
+
+export interface CouncilStep {
+  step: number;
+  run: number;
+  input: ToolCall;
+  output: { text: string; isError: boolean } | null;
+  childId: string | null;
+  failureCode: string | null;
+  /** The brake that refused or stopped its agent. */
+  brake: Brake | null;
+}
+
+export function readCouncilSteps(db: Queryable, taskId: string): Promise<CouncilStep[]> {
+  return db.query(
+    `select s.step, s.run, s.input, s.output, c.id as "childId", c.failure_code as "failureCode",
+       coalesce(s.refused_by, case when c.finished then c.stopped_by end) as brake
+     from steps s left join agent_spawn_records c on c.task_id = s.task_id and c.call_step = s.step
+     where s.agent_id = $1 order by s.step`,
+    [taskId],
+  );
+}
+
+export async function openCouncilStep(tx: Queryable, key: StepKey, call: ToolCall): Promise<void> {
+  await tx.query(`select open_step(lock_active_agent(${FENCE}), $run, $step, 'tool', $call)`, {
+    ...key,
+    call: json(call),
+  });
+}
+
+export async function markStopped(tx: Queryable, taskId: string, brake: Brake): Promise<void> {
+  await tx.query("update tasks set stopped_by = $2 where id = $1", [taskId, brake]);
+}

@@ -1,0 +1,86 @@
+/** What Postgres knows that Temporal has yet to be told. */
+import { isWaitOver, type LiveAgent } from "../../domain/agent/waiting";
+import type { AgentRef } from "../../domain/contracts/workflow";
+import type { Queryable } from "../pool";
+import type { Fence } from "./fence";
+import { LIVE_AGENTS } from "./mail";
+
+export interface UnstartedRun extends AgentRef {
+  userId: string;
+  sessionId: string;
+  assistant: string;
+  title: string;
+  delayMs: number;
+}
+
+/** Of one task, or of all. */
+export function listUnstartedRuns(db: Queryable, taskId?: string): Promise<UnstartedRun[]> {
+  return db.query(
+    `select t.id as "agentId", r.run, t.user_id as "userId", t.session_id as "sessionId", t.agent as assistant, t.input as title,
+       greatest(ceil(extract(epoch from r.not_before - clock_timestamp()) * 1000), 0) as "delayMs"
+     from task_runs r join tasks t on t.id = r.task_id
+     where r.temporal_run_id is null and r.ended_at is null and t.cancel_requested_at is null
+       ${taskId ? "and t.id = $1" : ""}
+     order by r.started_at limit 500`,
+    taskId ? [taskId] : [],
+  );
+}
+
+/** A request whose agent has yet to learn that it was answered, or has expired. */
+export const IS_REQUEST_OVER =
+  "(status = 'answered' and not is_read or status = 'pending' and expires_at <= now())";
+
+const TASKS_WITH_WAITERS = `select task_id from agent_spawn_records a where status in ('running', 'waiting')
+  and (waits_for in ('mail', 'children') or exists (select from requests where task_id = a.task_id and ${IS_REQUEST_OVER}))`;
+
+/** The agents of one task, or of all, whose wait is over. That follows from what they have yet to read, so no wake-up can be lost. */
+export async function listAgentsToWake(db: Queryable, taskId?: string): Promise<AgentRef[]> {
+  const tasks = await db.query<{ run: number; answered: string[]; agents: LiveAgent[] | null }>(
+    `select t.run, array(select agent_id from requests where task_id = t.id and ${IS_REQUEST_OVER}) as answered,
+       (select json_agg(live) from (${LIVE_AGENTS}) live) as agents
+     from tasks t where ${taskId ? "t.id = $1" : `t.id in (${TASKS_WITH_WAITERS})`}`,
+    taskId ? [taskId] : [],
+  );
+  return tasks.flatMap(({ run, answered, agents }) =>
+    (agents ?? [])
+      .filter((agent, _, all) => answered.includes(agent.id) || isWaitOver(agent, all))
+      .map(({ id }) => ({ agentId: id, run })),
+  );
+}
+
+export function listOverdueCancels(db: Queryable, afterMs: number): Promise<AgentRef[]> {
+  return db.query(
+    `select id as "agentId", run from tasks
+     where status in ('running', 'waiting') and cancel_requested_at < now() - $1 * interval '1 ms'`,
+    [afterMs],
+  );
+}
+
+/** The agents whose workflows should be running: all, or those of these Temporal runs. */
+export function listStartedAgents(db: Queryable, temporalRunIds?: string[]): Promise<Fence[]> {
+  return db.query(
+    `select a.id as "agentId", t.run, a.temporal_run_id as "temporalRunId"
+     from agent_spawn_records a join tasks t on t.id = a.task_id
+     where a.status in ('running', 'waiting') and a.temporal_run_id is not null
+       and ($1::text[] is null or a.temporal_run_id = any ($1))`,
+    [temporalRunIds],
+  );
+}
+
+export interface AgentRun {
+  run: number;
+  temporalRunId: string | null;
+  /** A completed agent's workflow ends by itself, however long its last step takes to reach Temporal. */
+  mayRun: boolean;
+  endedMsAgo: number | null;
+}
+
+export async function findAgentRun(db: Queryable, agentId: string): Promise<AgentRun | undefined> {
+  const rows = await db.query<AgentRun>(
+    `select t.run, a.temporal_run_id as "temporalRunId", a.status in ('running', 'waiting', 'completed') as "mayRun",
+       extract(epoch from clock_timestamp() - a.ended_at) * 1000 as "endedMsAgo"
+     from agent_spawn_records a join tasks t on t.id = a.task_id where a.id = $1`,
+    [agentId],
+  );
+  return rows[0];
+}

@@ -1,0 +1,30 @@
+import { jsonrepair } from "jsonrepair";
+import { type EarlierCall, MAX_EARLIER_CALLS } from "../../domain/agent/earlier-calls";
+import type { Queryable } from "../pool";
+
+const MAX_TASKS = 50;
+/** A result can have megabytes, and SQL can't look inside it, so only the start of its JSON is read. */
+const READ_CHARS = 2000;
+
+const parseStart = <Value>(start: string): Value =>
+  JSON.parse(jsonrepair(start.replace(/\\+$/, ""))) as Value;
+
+/** The latest tool calls that a lead made in its session's earlier tasks, or an assistant in its earlier rounds. */
+export async function listEarlierCalls(db: Queryable, agentId: string): Promise<EarlierCall[]> {
+  const rows = await db.query<{ input: string; output: string | null; isError: boolean }>(
+    `select left(input::text, ${READ_CHARS}) as input, left(output::text, ${READ_CHARS}) as output, right(output::text, 5) = 'true}' as "isError"
+     from (
+       select s.seq, s.input, s.output
+       from agent_spawn_records own join tasks t on t.id = own.task_id
+       cross join lateral (select id from tasks where session_id = t.session_id and seq <= t.seq order by seq desc limit ${MAX_TASKS}) recent
+       join agent_spawn_records a on a.task_id = recent.id and (a.kind, a.assistant) = (own.kind, own.assistant) and a.seq < own.seq
+       join steps s on s.agent_id = a.id and s.kind = 'tool'
+       where own.id = $agentId order by s.seq desc limit ${MAX_EARLIER_CALLS}
+     ) latest order by seq`,
+    { agentId },
+  );
+  return rows.map(({ input, output, isError }) => ({
+    call: parseStart(input),
+    result: output === null ? null : { text: parseStart<{ text: string }>(output).text, isError },
+  }));
+}

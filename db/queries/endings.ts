@@ -1,0 +1,79 @@
+/** How a task ends other than with an answer. */
+import type { TaskStatus } from "../../domain/contracts/tasks";
+import { type AgentRef, type Failure, needsOperator, taskIdOf } from "../../domain/contracts/workflow";
+import { plain } from "../../domain/text";
+import { type Db, one, type Queryable } from "../pool";
+import { FENCE, type Fence } from "./fence";
+import { findNewestStartedTask } from "./sessions";
+
+export interface LockedTask {
+  status: TaskStatus;
+  run: number;
+  sessionId: string;
+}
+
+export async function lockSessionAndTask(tx: Queryable, taskId: string): Promise<LockedTask> {
+  await tx.query("select lock_session_and_task($1)", [taskId]);
+  return one<LockedTask>(tx, `select status, run, session_id as "sessionId" from tasks where id = $1`, [
+    taskId,
+  ]);
+}
+
+/** Temporal's side of the run is no longer ours, but nothing is wrong with the task: it goes on in a new run. */
+const RESTARTS = new Set(["reset", "run_lost"]);
+
+async function end(tx: Queryable, taskId: string, { code, message, agentId }: Failure): Promise<void> {
+  if (RESTARTS.has(code)) {
+    await tx.query("select restart_task($1, $2, $3)", [taskId, code, message]);
+    return;
+  }
+  const status = code === "cancelled" || code === "terminated" ? "cancelled" : "failed";
+  const error = code === "cancelled" ? { code: null, message: null } : { code, message: plain(message) };
+  await tx.query(
+    "select end_task($taskId, row($status, null, $code, $message, $agentId, $holdsQueue)::ending)",
+    { taskId, status, ...error, agentId, holdsQueue: needsOperator(code) },
+  );
+}
+
+/** For the task's own workflow. */
+export function closeOwnRun(db: Db, fence: Fence, failure: Failure): Promise<void> {
+  return db.transaction(async (tx) => {
+    await lockSessionAndTask(tx, taskIdOf(fence.agentId));
+    await tx.query(`select from lock_agent(${FENCE})`, fence);
+    await end(tx, taskIdOf(fence.agentId), failure);
+  });
+}
+
+/** For a run whose workflow did not close it. Returns false, and changes nothing, if it is no longer the active run. */
+export function closeRun(db: Db, { agentId, run }: AgentRef, failure: Failure): Promise<boolean> {
+  return db.transaction(async (tx) => {
+    const task = await lockSessionAndTask(tx, taskIdOf(agentId));
+    const isActive = task.run === run && (task.status === "running" || task.status === "waiting");
+    if (isActive) await end(tx, taskIdOf(agentId), failure);
+    return isActive;
+  });
+}
+
+export const CANCELLED: Failure = { code: "cancelled", message: "The task was cancelled." };
+
+/** Only the session's newest started task can hold its queue. */
+async function releaseQueue(tx: Queryable, sessionId: string, taskId: string): Promise<void> {
+  if ((await findNewestStartedTask(tx, sessionId)) === taskId)
+    await tx.query("select promote_next($1)", [sessionId]);
+}
+
+/** From here on the task is admitted nothing. Returns the run that has yet to stop, if there is one. */
+export function requestCancel(db: Db, taskId: string): Promise<AgentRef | undefined> {
+  return db.transaction(async (tx) => {
+    const { status, run, sessionId } = await lockSessionAndTask(tx, taskId);
+    if (status === "completed" || status === "cancelled") return undefined;
+    await tx.query(
+      "update tasks set cancel_requested_at = coalesce(cancel_requested_at, now()) where id = $1",
+      [taskId],
+    );
+    if (status === "queued") await end(tx, taskId, CANCELLED);
+    else if (status === "failed") await releaseQueue(tx, sessionId, taskId);
+    else return { agentId: taskId, run };
+    return undefined;
+  });
+}

@@ -1,0 +1,155 @@
+import {
+  freeName,
+  MAX_SESSION_FILES,
+  PAGE_BYTES,
+  renderFiles,
+  type StoredFile,
+} from "../../domain/contracts/files";
+import { id as uuid, type Page, type PageQuery } from "../../domain/contracts/tasks";
+import { ButlerError } from "../../domain/errors";
+import { preview } from "../../domain/text";
+import { type Db, one, type Queryable } from "../pool";
+import { toPage } from "./paging";
+
+export interface NewFile {
+  userId: string;
+  name: string;
+  mediaType: string;
+  content: Buffer;
+  extracted?: Buffer;
+}
+
+export interface Attachment {
+  userId: string;
+  sessionId: string;
+  taskId: string;
+  fileIds: string[];
+}
+
+interface SessionFile {
+  id: string;
+  name: string;
+  source: StoredFile["source"];
+  pages: number;
+}
+
+const FILE = `id, name, media_type as "mediaType", length(content) as size, source, created_at as "createdAt"`;
+const PAGES = `greatest(1, ceil(coalesce(length(extracted), length(content)) / ${PAGE_BYTES}.0)) as pages`;
+const IN_SESSION = "session_files s join files f on f.id = s.file_id where s.session_id = $1";
+
+export function insertFile(db: Queryable, file: NewFile, source: StoredFile["source"]): Promise<StoredFile> {
+  return one<StoredFile>(
+    db,
+    `insert into files (user_id, name, media_type, source, content, extracted) values ($1, $2, $3, $4, $5, $6) returning ${FILE}`,
+    [file.userId, file.name, file.mediaType, source, file.content, file.extracted],
+  );
+}
+
+/** Newest first. */
+export async function listFiles(
+  db: Queryable,
+  userId: string,
+  { cursor, limit, sessionId }: PageQuery & { sessionId?: string },
+): Promise<Page<StoredFile>> {
+  const rows = await db.query<StoredFile & { seq: number }>(
+    `select seq, ${FILE} from files where user_id = $1 and ($2::bigint is null or seq < $2)
+       and ($4::uuid is null or id in (select file_id from session_files where session_id = $4))
+     order by seq desc limit $3`,
+    [userId, cursor, limit + 1, sessionId],
+  );
+  return toPage(rows, limit);
+}
+
+export async function findFile(db: Queryable, userId: string, id: string): Promise<StoredFile | undefined> {
+  const sql = `select ${FILE} from files where user_id = $1 and id = $2`;
+  return (await db.query<StoredFile>(sql, [userId, id]))[0];
+}
+
+export async function findContent(
+  db: Queryable,
+  userId: string,
+  id: string,
+): Promise<(StoredFile & { content: Buffer }) | undefined> {
+  const sql = `select ${FILE}, content from files where user_id = $1 and id = $2`;
+  return (await db.query<StoredFile & { content: Buffer }>(sql, [userId, id]))[0];
+}
+
+export async function deleteFile(db: Queryable, userId: string, id: string): Promise<boolean> {
+  const sql = "delete from files where user_id = $1 and id = $2 returning id";
+  return (await db.query(sql, [userId, id])).length > 0;
+}
+
+export function listSessionFiles(db: Queryable, sessionId: string): Promise<SessionFile[]> {
+  return db.query(`select f.id, s.name, source, ${PAGES} from ${IN_SESSION} order by f.seq`, [sessionId]);
+}
+
+/** The bytes are for `decodePage`. */
+export async function findPage(
+  db: Queryable,
+  sessionId: string,
+  name: string,
+  page: number,
+): Promise<{ bytes: Buffer; pages: number } | undefined> {
+  const rows = await db.query<{ bytes: Buffer; pages: number }>(
+    `select substr(coalesce(extracted, content), $3, $4) as bytes, ${PAGES} from ${IN_SESSION} and s.name = $2`,
+    [sessionId, name, (page - 1) * PAGE_BYTES + 1, PAGE_BYTES + 3],
+  );
+  return rows[0];
+}
+
+/** The transaction holds the session's lock, under which `present` was read. */
+async function addToSession(
+  tx: Queryable,
+  sessionId: string,
+  present: SessionFile[],
+  { id, name }: Pick<StoredFile, "id" | "name">,
+): Promise<void> {
+  if (present.length >= MAX_SESSION_FILES)
+    throw new ButlerError("too_many_files", `The session has its limit of ${MAX_SESSION_FILES} files.`);
+  const taken = present.map((each) => each.name);
+  await tx.query("insert into session_files (session_id, name, file_id) values ($1, $2, $3)", [
+    sessionId,
+    freeName(name, taken),
+    id,
+  ]);
+}
+
+/** The transaction holds the session's lock. */
+export async function attachFiles(tx: Queryable, { userId, sessionId, fileIds }: Attachment): Promise<void> {
+  for (const given of fileIds) {
+    const [found] = await tx.query<Pick<StoredFile, "id" | "name">>(
+      "select id, name from files where user_id = $1 and id = $2 for key share",
+      [userId, uuid.safeParse(given).data],
+    );
+    if (!found) throw new ButlerError("not_found", `There is no file ${preview(given)}.`);
+    const present = await listSessionFiles(tx, sessionId);
+    if (!present.some(({ id }) => id === found.id)) await addToSession(tx, sessionId, present, found);
+  }
+}
+
+/** Replaces the file of that name, if an agent wrote it and no other session has it. */
+export function writeSessionFile(db: Db, sessionId: string, file: NewFile): Promise<void> {
+  return db.transaction(async (tx) => {
+    await tx.query("select from sessions where id = $1 for no key update", [sessionId]);
+    const present = await listSessionFiles(tx, sessionId);
+    const same = present.find(({ name }) => name === file.name);
+    if (!same) return addToSession(tx, sessionId, present, await insertFile(tx, file, "agent"));
+    const replaced = await tx.query(
+      `update files set content = $2 where id = $1 and source = 'agent'
+         and not exists (select from session_files where file_id = $1 and session_id <> $3) returning id`,
+      [same.id, file.content, sessionId],
+    );
+    if (replaced.length === 0)
+      throw new ButlerError(
+        "read_only",
+        "The user attached that file, so it can't change. Use another name.",
+      );
+  });
+}
+
+/** What the Butler is told about its session's files, or nothing. */
+export async function describeFiles(db: Queryable, sessionId: string): Promise<string> {
+  const files = await listSessionFiles(db, sessionId);
+  if (files.length === 0) return "";
+  return `[Files of this session, which you and your assistants can read with read_file]\n${renderFiles(files)}`;
+}

@@ -1,0 +1,58 @@
+import { MAX_MEMORIES, type Memory } from "../../domain/contracts/memory";
+import { ButlerError } from "../../domain/errors";
+import type { Queryable } from "../pool";
+
+const MEMORY = `id, key, text, updated_at as "updatedAt"`;
+
+/** Newest first. */
+export function listMemories(db: Queryable, userId: string, limit?: number): Promise<Memory[]> {
+  return db.query(`select ${MEMORY} from memories where user_id = $1 order by updated_at desc limit $2`, [
+    userId,
+    limit,
+  ]);
+}
+
+/** Replaces the fact that has the same key. */
+export async function saveMemory(
+  db: Queryable,
+  userId: string,
+  { key, text }: Pick<Memory, "key" | "text">,
+): Promise<Memory> {
+  const [saved] = await db.query<Memory>(
+    `insert into memories (user_id, key, text) select $1, $2, $3 where (select count(*) from memories where user_id = $1 and key <> $2) < $4
+     on conflict (user_id, key) do update set text = $3, updated_at = clock_timestamp() returning ${MEMORY}`,
+    [userId, key, text, MAX_MEMORIES],
+  );
+  if (!saved)
+    throw new ButlerError(
+      "memory_full",
+      `The memory holds its limit of ${MAX_MEMORIES} facts. Forget one first.`,
+    );
+  return saved;
+}
+
+export async function updateMemory(
+  db: Queryable,
+  userId: string,
+  id: string,
+  text: string,
+): Promise<Memory | undefined> {
+  const sql = `update memories set text = $3, updated_at = clock_timestamp() where user_id = $1 and id = $2 returning ${MEMORY}`;
+  return (await db.query<Memory>(sql, [userId, id, text]))[0];
+}
+
+export async function deleteMemory(
+  db: Queryable,
+  userId: string,
+  { id, key }: { id?: string; key?: string },
+): Promise<boolean> {
+  return (
+    (
+      await db.query("delete from memories where user_id = $1 and (id = $2 or key = $3) returning id", [
+        userId,
+        id,
+        key,
+      ])
+    ).length > 0
+  );
+}

@@ -1,0 +1,129 @@
+import { ButlerError } from "../../domain/errors";
+import { presetsOnCall } from "../../domain/models/presets";
+import type { ApiKind, ApiProvider, Provider } from "../../domain/models/providers";
+import { providersFromEnvironment, type Settings } from "../../domain/settings";
+import type { Db, Queryable } from "../pool";
+
+export interface ProviderRow {
+  name: string;
+  kind: ApiKind;
+  preset: string | null;
+  baseUrl: string | null;
+  sealedKey: string | null;
+  model: string | null;
+}
+
+const ROW = `name, kind, preset, base_url as "baseUrl", sealed_key as "sealedKey", model`;
+
+export function listProviderRows(db: Queryable): Promise<ProviderRow[]> {
+  return db.query(`select ${ROW} from providers order by created_at`);
+}
+
+export async function findProviderRow(db: Queryable, name: string): Promise<ProviderRow | undefined> {
+  return (await db.query<ProviderRow>(`select ${ROW} from providers where name = $1`, [name]))[0];
+}
+
+/**
+ * All that are set up, in order of preference. A CLI hides a row of its name, and a row the environment's provider.
+ * A preset that needs no set-up is among them if `BUTLER_MODEL` or one of `models` names it.
+ */
+export async function listProviders(
+  db: Queryable,
+  settings: Settings,
+  models: string[] = [],
+): Promise<Provider[]> {
+  const describe = ({ name, kind, baseUrl, apiKey }: ApiProvider): Provider => ({
+    name,
+    kind,
+    preset: name,
+    source: "environment",
+    baseUrl: baseUrl ? withoutSecrets(baseUrl) : null,
+    hasKey: Boolean(apiKey),
+    model: null,
+  });
+  const rows = (await listProviderRows(db)).map(({ sealedKey, preset, ...row }): Provider => ({
+    ...row,
+    preset: preset ?? undefined,
+    source: "api",
+    hasKey: sealedKey !== null,
+  }));
+  const clis = Object.keys(settings.providers).map((name): Provider => ({
+    name,
+    kind: "cli",
+    source: "settings",
+    baseUrl: null,
+    hasKey: false,
+    model: null,
+  }));
+  const fromEnvironment = providersFromEnvironment(settings.env).map(describe);
+  const setUp = new Map([...fromEnvironment, ...rows, ...clis].map((each) => [each.name, each]));
+  const named = presetsOnCall(settings.env).filter(
+    ({ name }) =>
+      !setUp.has(name) &&
+      [settings.env.BUTLER_MODEL, ...models].some((model) => model?.startsWith(`${name}/`)),
+  );
+  return [...setUp.values(), ...named.map(describe)];
+}
+
+function withoutSecrets(url: string): string {
+  const { origin, pathname } = new URL(url);
+  return origin + pathname;
+}
+
+export async function insertProvider(
+  db: Queryable,
+  { name, kind, baseUrl, sealedKey, model, preset }: ProviderRow,
+): Promise<void> {
+  const sql =
+    "insert into providers (name, kind, base_url, sealed_key, model, preset) values ($1, $2, $3, $4, $5, $6) on conflict do nothing returning name";
+  if ((await db.query(sql, [name, kind, baseUrl, sealedKey, model, preset])).length === 0) {
+    throw new ButlerError(
+      "already_exists",
+      `There is already a provider named ${name}. Change it with PATCH.`,
+    );
+  }
+}
+
+/** `change` sees the row as it is, under a lock. */
+export function updateProvider(
+  db: Db,
+  name: string,
+  change: (row: ProviderRow) => ProviderRow,
+): Promise<void> {
+  return db.transaction(async (tx) => {
+    const [row] = await tx.query<ProviderRow>(`select ${ROW} from providers where name = $1 for update`, [
+      name,
+    ]);
+    if (!row) return;
+    const { baseUrl, sealedKey, model } = change(row);
+    await tx.query("update providers set base_url = $2, sealed_key = $3, model = $4 where name = $1", [
+      name,
+      baseUrl,
+      sealedKey,
+      model,
+    ]);
+  });
+}
+
+/** Keeps a route or an assistant from being saved while its provider is being deleted. */
+export async function lockProviders(tx: Queryable): Promise<void> {
+  await tx.query("select pg_advisory_xact_lock(hashtext('butler providers'))");
+}
+
+export function deleteProvider(db: Db, name: string): Promise<void> {
+  return db.transaction(async (tx) => {
+    await lockProviders(tx);
+    const users = await tx.query<{ what: string }>(
+      `select format('%s route for %s', coalesce(u.name || '''s', 'the system''s'), coalesce(r.assistant, r.tier)) as what
+       from routes r left join users u on u.id = r.user_id where exists (select from unnest(models) m where split_part(m, '/', 1) = $1)
+       union all select 'the assistant ' || name from assistants where split_part(model, '/', 1) = $1`,
+      [name],
+    );
+    if (users.length > 0)
+      throw new ButlerError(
+        "in_use",
+        `The provider ${name} is used by ${users.map(({ what }) => what).join(", ")}. Change those first.`,
+      );
+    await tx.query("delete from providers where name = $1", [name]);
+  });
+}

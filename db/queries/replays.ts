@@ -1,0 +1,80 @@
+import { ButlerError } from "../../domain/errors";
+import type { Db, Queryable } from "../pool";
+import { lockSessionAndTask } from "./endings";
+import { addMessage, findNewestStartedTask } from "./sessions";
+
+export interface Replay {
+  model?: string;
+  /** Only checks that it could be done. */
+  dryRun?: boolean;
+  /** The first step waits this long, so that many replays at once reach the provider one by one. */
+  delayMs?: number;
+  /** An automatic replay, which leaves a marker and is refused once the task has `max` of them. */
+  recovery?: { max: number };
+}
+
+/** Opens a new run, or throws a `not_replayable` that says why not. */
+export function replayTask(
+  db: Db,
+  taskId: string,
+  { model, dryRun, delayMs = 0, recovery }: Replay,
+): Promise<void> {
+  return db.transaction(async (tx) => {
+    const { status, run, sessionId } = await lockSessionAndTask(tx, taskId);
+    const refuse = (why: string): ButlerError => new ButlerError("not_replayable", why);
+    if (status !== "failed" && status !== "cancelled")
+      throw refuse(`The task is ${status}. Only a failed or cancelled task can be replayed.`);
+    if (run === 0)
+      throw refuse(
+        "The task was cancelled before it started, so there is nothing to replay. Send its message again.",
+      );
+    const newest = await findNewestStartedTask(tx, sessionId);
+    if (newest !== taskId)
+      throw refuse(`The task is superseded: its session has gone on with task ${newest}.`);
+    if (dryRun) return;
+    await tx.query("update tasks set model = coalesce($2, model) where id = $1", [taskId, model]);
+    if (recovery) await markRecovery(tx, taskId, recovery.max);
+    await tx.query("select begin_run($1, $2)", [taskId, recovery ? "recovery" : "replay"]);
+    await tx.query(
+      "update task_runs set not_before = clock_timestamp() + $3 * interval '1 ms' where task_id = $1 and run = $2 and $3 > 0",
+      [taskId, run + 1, delayMs],
+    );
+  });
+}
+
+async function markRecovery(tx: Queryable, taskId: string, max: number): Promise<void> {
+  const [task] = await tx.query<{ code: string; count: number }>(
+    `select error_code as code, (select count(*) from messages where task_id = $1 and marker = 'recovery') as count
+     from tasks where id = $1 and status = 'failed' and cancel_requested_at is null`,
+    [taskId],
+  );
+  if (!task || task.count >= max)
+    throw new ButlerError("not_replayable", "The task is not due an automatic recovery.");
+  await addMessage(
+    tx,
+    taskId,
+    "recovery",
+    `🏥 Automatic recovery ${task.count + 1} of ${max}, after ${task.code}.`,
+  );
+}
+
+export interface FailedFilter {
+  errorCode?: string;
+  since?: string;
+  limit: number;
+}
+
+/** Those that could be replayed come first, oldest first, so that a page of old superseded ones can't crowd them out. */
+export function listFailedTasks(
+  db: Queryable,
+  userId: string,
+  { errorCode, since, limit }: FailedFilter,
+): Promise<{ id: string; dismissed: boolean }[]> {
+  return db.query(
+    `select id, cancel_requested_at is not null as dismissed from tasks t
+     where user_id = $1 and status = 'failed' and ($2::text is null or error_code = $2) and ($3::timestamptz is null or ended_at >= $3)
+     order by cancel_requested_at is not null or exists (select from tasks where session_id = t.session_id and seq > t.seq and run > 0), seq
+     limit $4`,
+    [userId, errorCode, since, limit],
+  );
+}

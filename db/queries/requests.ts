@@ -1,0 +1,145 @@
+/** What agents ask of people, and the answers. */
+import type { Answer, Task } from "../../domain/contracts/tasks";
+import { taskIdOf } from "../../domain/contracts/workflow";
+import { ButlerError } from "../../domain/errors";
+import type { JsonObject } from "../../domain/models/model";
+import { type Db, json, one, type Queryable } from "../pool";
+import { emit } from "./events";
+import type { StepKey } from "./fence";
+import { addMessage } from "./sessions";
+
+type Kind = Task["pending"][number]["kind"];
+type Given = Omit<Answer, "requestId">;
+
+export interface Request {
+  id: string;
+  taskId: string;
+  agentId: string;
+  kind: Kind;
+  /** `closed`: its run ended first. A replay asks again. */
+  status: "pending" | "answered" | "expired" | "closed";
+  answer: Given | null;
+  details: JsonObject | null;
+  expiresAt: string;
+  leftMs: number;
+}
+
+const REQUEST = `id, task_id as "taskId", agent_id as "agentId", kind, status, answer, details, expires_at as "expiresAt",
+  ceil(extract(epoch from expires_at - clock_timestamp()) * 1000) as "leftMs"`;
+
+/** Of the schedule behind the task. If that is overdue, the request still lasts long enough to be waited for. */
+const NEXT_FIRING = `select greatest(s.next_at, clock_timestamp() + interval '1 s') from tasks t join schedules s on s.id = t.schedule_id
+  where t.id = coalesce((select convened_by from councils where task_id = $taskId), $taskId) and s.next_at is not null`;
+
+export async function hasRequest(db: Queryable, { agentId, step }: StepKey): Promise<boolean> {
+  return (
+    (await db.query("select from requests where agent_id = $1 and step = $2", [agentId, step])).length > 0
+  );
+}
+
+export async function isInteractive(db: Queryable, taskId: string): Promise<boolean> {
+  return (await one<{ interactive: boolean }>(db, "select interactive from tasks where id = $1", [taskId]))
+    .interactive;
+}
+
+/** Opens the step's request if it has none, and expires it if it is due. The transaction holds the task's lock. */
+export async function openOrReadRequest(
+  tx: Queryable,
+  key: StepKey,
+  ask: { kind: Kind; prompt: string; details?: JsonObject; withinMs: number },
+): Promise<Request> {
+  const taskId = taskIdOf(key.agentId);
+  const [known] = await tx.query<Request>(
+    `update requests set is_read = status = 'answered' where agent_id = $agentId and step = $step returning ${REQUEST}`,
+    key,
+  );
+  if (known?.status === "pending" && known.leftMs <= 0) return close(tx, known, "expired", null);
+  if (known && known.status !== "closed") return known;
+
+  const request = await one<Request>(
+    tx,
+    `insert into requests (task_id, agent_id, step, kind, prompt, details, expires_at)
+     values ($taskId, $agentId, $step, $kind, $prompt, $details, least(clock_timestamp() + $withinMs * interval '1 ms', (${NEXT_FIRING})))
+     on conflict (agent_id, step) do update set status = 'pending', created_at = excluded.created_at, expires_at = excluded.expires_at
+     returning ${REQUEST}`,
+    { ...key, ...ask, taskId, prompt: json(ask.prompt), details: json(ask.details ?? null) },
+  );
+  if (!known && ask.kind === "question") await addMessage(tx, taskId, "assistant", ask.prompt);
+  await emit(tx, taskId, {
+    type: "request.opened",
+    request: {
+      id: request.id,
+      kind: ask.kind,
+      prompt: ask.prompt,
+      details: ask.details ?? null,
+      expiresAt: request.expiresAt,
+    },
+  });
+  await tx.query("select refresh_waiting($1)", [taskId]);
+  return request;
+}
+
+async function close(
+  tx: Queryable,
+  request: Request,
+  status: "answered" | "expired",
+  answer: Given | null,
+): Promise<Request> {
+  await tx.query(
+    "update requests set status = $2, answer = $3, closed_at = clock_timestamp() where id = $1",
+    [request.id, status, json(answer)],
+  );
+  if (request.kind === "question" && answer?.text) await addMessage(tx, request.taskId, "user", answer.text);
+  await emit(tx, request.taskId, { type: "request.closed", requestId: request.id, status });
+  if (status === "answered") await tx.query("select tell_dispatcher($1, 'wake')", [request.taskId]);
+  await tx.query("select refresh_waiting($1)", [request.taskId]);
+  return { ...request, status, answer };
+}
+
+const CLOSED = {
+  answered: "has already been answered",
+  expired: "has expired",
+  closed: "was closed when its task ended",
+};
+
+export function answerRequest(db: Db, taskId: string, { requestId, ...given }: Answer): Promise<void> {
+  return db.transaction(async (tx) => {
+    await tx.query("select lock_task($1)", [taskId]);
+    const [request] = await tx.query<Request>(
+      `select ${REQUEST} from requests where id = $1 and task_id = $2`,
+      [requestId, taskId],
+    );
+    if (!request) throw new ButlerError("not_found", `The task has no request ${requestId}.`);
+    if (request.status !== "pending")
+      throw new ButlerError("request_closed", `The request ${CLOSED[request.status]}.`);
+    const field = request.kind === "question" ? "text" : "approved";
+    if (given[field] === undefined)
+      throw new ButlerError(
+        "invalid_request",
+        `${field}: is needed to answer a request of kind ${request.kind}`,
+      );
+    for (const [name, about] of [
+      ["direction", "direction"],
+      ["seats", "panel"],
+    ] as const) {
+      if (given[name] && request.details?.about !== about)
+        throw new ButlerError(
+          "invalid_request",
+          `${name}: only answers a council's request about its ${about}`,
+        );
+    }
+    await close(tx, request, "answered", given);
+  });
+}
+
+/** False if the task waits on no question. The transaction holds the task's lock. */
+export async function answerOldestQuestion(tx: Queryable, taskId: string, text: string): Promise<boolean> {
+  const [question] = await tx.query<Request>(
+    `select ${REQUEST} from requests where task_id = $1 and status = 'pending' and kind = 'question'
+       and (select cancel_requested_at is null from tasks where id = $1)
+     order by created_at limit 1`,
+    [taskId],
+  );
+  if (question) await close(tx, question, "answered", { text });
+  return question !== undefined;
+}

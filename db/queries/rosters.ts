@@ -1,0 +1,22 @@
+import { createHash } from "node:crypto";
+import type { Roster } from "../../domain/agent/roster";
+import type { Routing } from "../../domain/models/routing";
+import { json, one, type Queryable } from "../pool";
+import { FENCE, type Fence } from "./fence";
+
+/** Keeps the first roster of the task and the first routing of the run. */
+export async function freeze(db: Queryable, fence: Fence, roster: Roster, routing: Routing): Promise<void> {
+  const body = json(roster);
+  await db.query(
+    `with saved as (insert into rosters values ($hash, $body) on conflict do nothing)
+     update tasks set roster_hash = coalesce(roster_hash, $hash), routing = coalesce(routing, $routing)
+     where id = (select task_id from lock_active_agent(${FENCE}))`,
+    { ...fence, hash: createHash("sha256").update(body).digest("hex"), body, routing: json(routing) },
+  );
+}
+
+export async function hasUsedRealModel(db: Queryable, taskId: string): Promise<boolean> {
+  const sql =
+    "select exists (select from model_attempts where task_id = $1 and model not like 'demo/%') as used";
+  return (await one<{ used: boolean }>(db, sql, [taskId])).used;
+}

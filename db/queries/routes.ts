@@ -1,0 +1,84 @@
+import type { Tier } from "../../domain/agent/assistants";
+import type { ModelSettings } from "../../domain/models/model";
+import type { Provider } from "../../domain/models/providers";
+import { findRoute, type NewRoute, type RoutingInputs, type StoredRoute } from "../../domain/models/routing";
+import type { Settings } from "../../domain/settings";
+import { json, one, type Queryable } from "../pool";
+import { listAssistants } from "./assistants";
+import { listProviders } from "./providers";
+
+const ROUTE = `json_strip_nulls(json_build_object('id', id, 'scope', case when user_id is null then 'system' else 'user' end,
+  'tier', tier, 'assistant', assistant, 'model', models[1], 'fallbacks', models[2:])) as route, settings`;
+
+/** The settings come apart from the rest, as a null in `extraBody` must stay. */
+type Row = { route: StoredRoute; settings: ModelSettings | null };
+const toRoute = ({ route, settings }: Row): StoredRoute => (settings ? { ...route, settings } : route);
+
+/** The user's own and the system's. */
+export async function listRoutes(db: Queryable, userId: string | null): Promise<StoredRoute[]> {
+  const sql = `select ${ROUTE} from routes where user_id is null or user_id = $1 order by user_id, assistant, tier`;
+  return (await db.query<Row>(sql, [userId])).map(toRoute);
+}
+
+/** Replaces the route that the same owner has for the same tier or assistant. */
+export async function saveRoute(
+  db: Queryable,
+  userId: string,
+  { scope, tier, assistant, model, fallbacks, settings }: NewRoute,
+): Promise<StoredRoute> {
+  const row = await one<Row>(
+    db,
+    `insert into routes (user_id, tier, assistant, models, settings) values ($1, $2, $3, $4, $5)
+     on conflict ((coalesce(user_id::text, '')), (coalesce(tier, '')), (coalesce(assistant, ''))) do update set models = $4, settings = $5 returning ${ROUTE}`,
+    [scope === "user" ? userId : null, tier, assistant, [model, ...fallbacks], settings && json(settings)],
+  );
+  return toRoute(row);
+}
+
+export async function deleteRoute(db: Queryable, id: string): Promise<void> {
+  await db.query("delete from routes where id = $1", [id]);
+}
+
+const modelsOf = (routes: StoredRoute[]): string[] =>
+  routes.flatMap(({ model, fallbacks }) => [model, ...fallbacks]);
+
+export async function readRoutingInputs(
+  db: Queryable,
+  settings: Settings,
+  userId: string | null,
+): Promise<RoutingInputs> {
+  const [routes, assistants] = await Promise.all([listRoutes(db, userId), listAssistants(db, userId)]);
+  const providers = await listProviders(db, settings, modelsOf(routes));
+  return { requested: null, forced: settings.env.BUTLER_MODEL, routes, providers, assistants };
+}
+
+/** Also the presets that only an assistant names. Those have no say in the default model. */
+export function listUsersProviders(
+  db: Queryable,
+  settings: Settings,
+  { routes, assistants = [] }: RoutingInputs,
+): Promise<Provider[]> {
+  return listProviders(db, settings, [
+    ...modelsOf(routes),
+    ...assistants.flatMap(({ model }) => model ?? []),
+  ]);
+}
+
+/** Those that anyone's routes and assistants name. */
+export async function listNamedModels(db: Queryable): Promise<string[]> {
+  const sql =
+    "select unnest(models) as model from routes union select model from assistants where model is not null order by 1";
+  return (await db.query<{ model: string }>(sql)).map(({ model }) => model);
+}
+
+/** The model of a tier for someone with no routes of their own. */
+export async function findSystemModel(
+  db: Queryable,
+  settings: Settings,
+  tier: Tier,
+): Promise<string | undefined> {
+  return findRoute(
+    { key: tier === "strong" ? "butler" : "", tier },
+    await readRoutingInputs(db, settings, null),
+  )?.models[0];
+}

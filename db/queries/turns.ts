@@ -1,0 +1,112 @@
+/** A turn's two visits to Postgres: it is loaded before the model is called, and recorded after. */
+import { createHash } from "node:crypto";
+import type { Entry, Move, Reply } from "../../domain/agent/journal";
+import { type EarlierMessage, SUMMARY_LABEL } from "../../domain/agent/transcript";
+import { escalation } from "../../domain/brakes/refusals";
+import { isRoot } from "../../domain/contracts/workflow";
+import type { ToolCall } from "../../domain/models/model";
+import { plain } from "../../domain/text";
+import { json, one, type Queryable } from "../pool";
+import { AGENT, type Agent, type AgentRow, toAgent } from "./agents";
+import { BILL, type Bill, billValues } from "./budgets";
+import { FENCE, type StepKey } from "./fence";
+import { EARLIER_ROUNDS } from "./rounds";
+import { CONVERSATION } from "./sessions";
+import { type Claim, type Claimed, claimAndRead, JOURNAL } from "./steps";
+
+export interface LoadedTurn extends Claimed {
+  agent: Agent;
+  /** The agent's steps so far, and what was said before its task or round. Both are empty unless it is claimed. */
+  journal: Entry[];
+  earlier: EarlierMessage[];
+}
+
+const listIfClaimed = (rows: string): string =>
+  `coalesce(case when verdict = 'claimed' then (select json_agg(item) from (${rows}) item) end, '[]')`;
+
+export async function loadTurn(db: Queryable, claim: Claim, leaseMs: number): Promise<LoadedTurn> {
+  const earlier = isRoot(claim.agentId) ? CONVERSATION : EARLIER_ROUNDS;
+  const row = await one<Omit<LoadedTurn, "agent"> & { agent: AgentRow }>(
+    db,
+    claimAndRead(
+      `, (select to_json(agent) from (${AGENT}) agent) as agent, ${listIfClaimed(JOURNAL)} as journal, ${listIfClaimed(earlier)} as earlier`,
+    ),
+    { ...claim, leaseMs, from: 1, to: claim.step - 1 },
+  );
+  return { ...row, agent: toAgent(row.agent) };
+}
+
+/** A reply that has yet to be journalled. */
+export interface NewReply {
+  lease: string;
+  input: string[];
+  reply: Reply;
+  model: string;
+  rule: string;
+  bill: Bill;
+}
+
+export interface Recorded {
+  /** The steps of the turn's tool calls that have no result yet. */
+  openSteps?: number[];
+  /** False if the agent has to wait for children or read mail first, in the next step. */
+  hasFinished?: boolean;
+}
+
+/** The same for two calls that differ only in the order of their arguments. */
+function fingerprintOf({ name, arguments: args }: ToolCall): string {
+  const sortKeys = (_: string, value: unknown): unknown =>
+    value && typeof value === "object" && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)))
+      : value;
+  return createHash("sha256")
+    .update(JSON.stringify([name, args], sortKeys))
+    .digest("base64");
+}
+
+const MOVES: Record<Move["kind"], string> = {
+  again: "",
+  calls: `admit_tool_calls(${FENCE}, $step, $calls, $fingerprints, $escalation) as "openSteps"`,
+  answer: `finish_agent(${FENCE}, $step, row('completed', $answer, $plainAnswer)::report, $truncated) as "hasFinished"`,
+};
+
+function moveValues(move: Move): object {
+  if (move.kind === "again") return {};
+  if (move.kind === "answer")
+    return { answer: json(move.text), plainAnswer: plain(move.text), truncated: move.truncated };
+  return {
+    calls: move.calls.map(json),
+    fingerprints: move.calls.map(fingerprintOf),
+    escalation: json({ text: escalation("repeats"), isError: false }),
+  };
+}
+
+/** Makes the move of a reply that the journal has already. It can be repeated. */
+export function makeMove(db: Queryable, turn: StepKey, move: Move): Promise<Recorded> {
+  return one<Recorded>(db, `select ${MOVES[move.kind]}`, { ...turn, ...moveValues(move) });
+}
+
+/** Journals a reply and makes its move, in one commit. Returns nothing if the agent may not act on this reply. */
+export async function recordTurn(
+  db: Queryable,
+  turn: StepKey,
+  { input, reply, bill, ...made }: NewReply,
+  move: Move,
+): Promise<Recorded | undefined> {
+  const isSessionSummary = reply.compaction && !reply.compaction.rest && isRoot(turn.agentId);
+  const [recorded] = await db.query<Recorded>(
+    `select ${MOVES[move.kind]} from record_reply(${FENCE}, $step, $lease, ${BILL},
+       row($input, $reply, $model, $rule, $summary)::model_step, $isAnswer) as may_act where may_act`,
+    {
+      ...turn,
+      ...made,
+      ...billValues(bill),
+      ...moveValues(move),
+      input: json(input),
+      reply: json(reply),
+      summary: isSessionSummary ? json(`${SUMMARY_LABEL}\n${reply.text}`) : null,
+      isAnswer: move.kind === "answer",
+    },
+  );
+  return recorded;
+}

@@ -1,0 +1,86 @@
+import { createHash, randomBytes } from "node:crypto";
+import type { ApiKey, NewUser, User } from "../../domain/contracts/users";
+import { ButlerError } from "../../domain/errors";
+import { plain } from "../../domain/text";
+import { type Db, json, one, type Queryable } from "../pool";
+
+export type { User };
+
+const USER = `u.id, u.name, u.role, u.limits, u.time_zone as "timeZone", u.created_at as "createdAt"`;
+
+export function getWatchdogUser(db: Queryable): Promise<User> {
+  return one<User>(db, `select ${USER} from users u where name = 'watchdog'`);
+}
+
+export function getLocalUser(db: Queryable): Promise<User> {
+  return one<User>(db, `select ${USER} from users u where name = 'local'`);
+}
+
+export function listUsers(db: Queryable): Promise<User[]> {
+  return db.query(`select ${USER} from users u where name <> 'watchdog' order by name`);
+}
+
+export async function findUser(db: Queryable, nameOrId: string): Promise<User | undefined> {
+  return (
+    await db.query<User>(`select ${USER} from users u where $1 in (name, id::text) and name <> 'watchdog'`, [
+      plain(nameOrId),
+    ])
+  )[0];
+}
+
+export async function createUser(
+  db: Queryable,
+  { name, role = "member", limits = {}, timeZone = "UTC" }: NewUser,
+): Promise<User> {
+  const [created] = await db.query<User>(
+    `with u as (insert into users (name, role, limits, time_zone) values ($1, $2, $3, $4) on conflict do nothing returning *),
+       slots as (insert into user_slots (user_id) select id from u)
+     select ${USER} from u`,
+    [name, role, json(limits), timeZone],
+  );
+  if (!created) throw new ButlerError("already_exists", `There is already a user named ${name}.`);
+  return created;
+}
+
+export function updateUser(
+  db: Db,
+  id: string,
+  { role, limits, timeZone }: Omit<NewUser, "name">,
+): Promise<User> {
+  return one<User>(
+    db,
+    `update users u set role = coalesce($2, role), limits = coalesce($3, limits), time_zone = coalesce($4, time_zone) where id = $1 returning ${USER}`,
+    [id, role, limits && json(limits), timeZone],
+  );
+}
+
+const hashOf = (key: string): string => createHash("sha256").update(key).digest("hex");
+
+/** The only time that the key itself is known. */
+export async function createKey(db: Queryable, userId: string): Promise<{ id: string; key: string }> {
+  const key = `btl_${randomBytes(32).toString("base64url")}`;
+  const { id } = await one<{ id: string }>(
+    db,
+    "insert into api_keys (user_id, hash) values ($1, $2) returning id",
+    [userId, hashOf(key)],
+  );
+  return { id, key };
+}
+
+export async function findUserByKey(db: Queryable, key: string): Promise<User | undefined> {
+  const sql = `select ${USER} from api_keys k join users u on u.id = k.user_id where k.hash = $1 and k.revoked_at is null`;
+  return (await db.query<User>(sql, [hashOf(key)]))[0];
+}
+
+export function listKeys(db: Queryable, userId: string): Promise<ApiKey[]> {
+  return db.query(
+    `select id, created_at as "createdAt", revoked_at as "revokedAt" from api_keys where user_id = $1 order by created_at`,
+    [userId],
+  );
+}
+
+export async function revokeKey(db: Queryable, userId: string, keyId: string): Promise<boolean> {
+  const sql =
+    "update api_keys set revoked_at = coalesce(revoked_at, now()) where id = $1 and user_id = $2 returning id";
+  return (await db.query(sql, [keyId, userId])).length > 0;
+}

@@ -1,0 +1,91 @@
+import { z } from "zod";
+import { duration, formatDuration } from "../duration";
+import type { FieldError } from "../validation";
+
+export const brakeSchema = z.enum([
+  "depth",
+  "concurrency",
+  "rounds",
+  "ping_pong",
+  "repeats",
+  "agents",
+  "model_calls",
+  "tool_calls",
+  "tokens",
+  "cost",
+  "time",
+  "daily_cost",
+  "daily_calls",
+]);
+export type Brake = z.infer<typeof brakeSchema>;
+
+export const LIMIT_OF = {
+  depth: "maxDepth",
+  concurrency: "maxConcurrent",
+  rounds: "maxRounds",
+  ping_pong: "maxPingPong",
+  repeats: "maxRepeats",
+  agents: "maxAgents",
+  model_calls: "maxModelCalls",
+  tool_calls: "maxToolCalls",
+  tokens: "maxTokens",
+  cost: "maxCostUsd",
+  time: "maxActiveTime",
+  daily_cost: "dailyCostUsd",
+  daily_calls: "dailyModelCalls",
+} as const satisfies Record<Brake, keyof Limits>;
+
+/** These three bound the events in one agent's Temporal history (docs/recovery.md). */
+export const CEILINGS = { maxModelCalls: 1000, maxToolCalls: 2000, maxAgents: 200 } as const;
+
+const count = (max = 1e9): z.ZodInt =>
+  z.int("must be a whole number").min(0, "must not be negative").max(max, `must be at most ${max}`);
+const dollars = z.number("must be a number").min(0, "must not be negative");
+
+const allLimits = z.strictObject({
+  maxDepth: count(5),
+  maxConcurrent: count(),
+  maxRounds: count(),
+  maxPingPong: count(),
+  maxRepeats: count(),
+  maxAgents: count(CEILINGS.maxAgents),
+  maxModelCalls: count(CEILINGS.maxModelCalls),
+  maxToolCalls: count(CEILINGS.maxToolCalls),
+  maxTokens: count(1e15),
+  maxCostUsd: dollars,
+  maxActiveTime: duration,
+  maxOutputTokens: count().min(1, "must be at least 1"),
+  dailyCostUsd: dollars,
+  dailyModelCalls: count(1e15),
+});
+/** `maxActiveTime` is in milliseconds. */
+export type Limits = z.infer<typeof allLimits>;
+export const someLimits = allLimits.partial();
+
+export const DEFAULT_LIMITS: Limits = {
+  maxDepth: 2,
+  maxConcurrent: 10,
+  maxRounds: 3,
+  maxPingPong: 5,
+  maxRepeats: 3,
+  maxAgents: 30,
+  maxModelCalls: 200,
+  maxToolCalls: 500,
+  maxTokens: 2_000_000,
+  maxCostUsd: 5,
+  maxActiveTime: 3_600_000,
+  maxOutputTokens: 16_000,
+  dailyCostUsd: 50,
+  dailyModelCalls: 5000,
+};
+
+/** A request may lower a limit, never raise it. */
+export function findRaisedLimits(allowed: Limits, requested: Partial<Limits>): FieldError[] {
+  return allLimits
+    .keyof()
+    .options.filter((name) => (requested[name] ?? 0) > allowed[name])
+    .map((name) => ({
+      field: `limits.${name}`,
+      message: `is above the server's limit of ${name === "maxActiveTime" ? formatDuration(allowed[name]) : allowed[name]}; a request can only lower it`,
+    }));
+}

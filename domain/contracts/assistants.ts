@@ -1,0 +1,50 @@
+/** Assistants as the REST API and their files spell them. */
+import { z } from "zod";
+import { STYLES } from "../agent/assistants";
+import { modelSettings } from "../models/model-settings";
+import { modelName, scope } from "../models/routing";
+import { words } from "../validation";
+
+export const assistantName = z
+  .string()
+  .regex(
+    /^[a-z][a-z\d_-]{0,39}$/,
+    "must be up to 40 lower-case letters, digits, _ and -, and start with a letter",
+  );
+
+const style = z.enum(Object.keys(STYLES) as (keyof typeof STYLES)[]);
+const tier = z.enum(["strong", "cheap"]);
+
+export const assistantChange = z
+  .strictObject({
+    description: words.max(500).describe("What the Butler is told about it."),
+    style,
+    prompt: z.string().max(50_000),
+    tools: z.array(z.string().max(100)).max(200).nullable().describe("Null means all that it is allowed."),
+    tier,
+    model: modelName.nullable().describe("In place of a tier."),
+    settings: modelSettings.nullable().describe("Replaces all of its settings."),
+  })
+  .partial();
+export type AssistantChange = z.infer<typeof assistantChange>;
+
+export const newAssistant = assistantChange.extend({
+  name: assistantName,
+  template: z.string().optional().describe("An assistant to copy the other fields from."),
+  scope: scope.default("user"),
+});
+export type AssistantBody = z.input<typeof newAssistant>;
+
+export const assistant = z
+  .object({
+    name: z.string(),
+    description: z.string(),
+    style,
+    prompt: z.string(),
+    tools: z.array(z.string()).nullable(),
+    tier,
+    model: z.string().nullable(),
+    settings: modelSettings.optional(),
+    source: z.enum(["built-in", "file", "system", "user"]),
+  })
+  .meta({ id: "Assistant" });

@@ -1,0 +1,65 @@
+import { z } from "zod";
+import { PAGE_CHARS } from "../agent/transcript";
+import { id } from "./tasks";
+
+export const MAX_UPLOAD_BYTES = 20 * 1024 * 1024;
+export const MAX_WRITTEN_BYTES = 1024 * 1024;
+export const MAX_SESSION_FILES = 100;
+/** No text has more characters than bytes, so a page is shown whole. */
+export const PAGE_BYTES = PAGE_CHARS;
+
+export const PDF = "application/pdf";
+export const MEDIA_TYPES = new Map([
+  [".txt", "text/plain"],
+  [".md", "text/markdown"],
+  [".markdown", "text/markdown"],
+  [".csv", "text/csv"],
+  [".pdf", PDF],
+]);
+
+export const extensionOf = (name: string): string => /\.[^.]*$/.exec(name)?.[0].toLowerCase() ?? "";
+
+/** Composed, as macOS spells accents one way and a model another. */
+export const fileName = z
+  .string()
+  .trim()
+  .normalize()
+  .min(1, "must not be empty")
+  .max(255)
+  .refine(
+    (name) => !/[/\\\p{Cc}\p{Cs}]|^\.\.?$/u.test(name),
+    "must be a plain file name, with no folder and no control character",
+  );
+
+export const file = z
+  .object({
+    id,
+    name: z.string(),
+    mediaType: z.string(),
+    size: z.int().describe("In bytes."),
+    source: z.enum(["upload", "agent"]),
+    createdAt: z.string(),
+  })
+  .meta({ id: "File" });
+export type StoredFile = z.infer<typeof file>;
+
+/** `a.csv` becomes `a (2).csv` if it is taken. */
+export function freeName(name: string, taken: string[]): string {
+  const dot = name.length - extensionOf(name).length;
+  let free = name;
+  for (let copy = 2; taken.includes(free); copy++)
+    free = `${name.slice(0, Math.min(dot, 200)).toWellFormed()} (${copy})${name.slice(dot)}`;
+  return free;
+}
+
+export function renderFiles(files: { name: string; pages: number }[]): string {
+  return files
+    .map(({ name, pages }) => `- ${JSON.stringify(name)}, ${pages} ${pages === 1 ? "page" : "pages"}`)
+    .join("\n");
+}
+
+/** `bytes` run three past the page. A character belongs to the page in which it starts. */
+export function decodePage(bytes: Uint8Array): string {
+  const nextStart = (at: number): number => (((bytes[at] ?? 0) & 0xc0) === 0x80 ? nextStart(at + 1) : at);
+  return new TextDecoder().decode(bytes.subarray(nextStart(0), nextStart(PAGE_BYTES)));
+}

@@ -1,0 +1,114 @@
+/** Schedules, and the only code that reads a cron line: Temporal is told the instant that comes out. */
+import { CronDate, CronExpressionParser } from "cron-parser";
+import { z } from "zod";
+import { ButlerError, messageOf } from "../errors";
+import { preview } from "../text";
+import { describeFields, type FieldError, httpUrl, timeZone, words } from "../validation";
+import { id, timestamp } from "./tasks";
+
+export const MAX_SCHEDULES = 100;
+/** Temporal's calendars end with this year. */
+const END_OF_TIME = Date.UTC(2100, 0);
+const FIVE_FIELDS = /^(@(yearly|monthly|weekly|daily|hourly)|([\w*,/#?-]+\s+){4}[\w*,/#?-]+)$/;
+/** Zod takes an offset only after seconds. */
+const TO_THE_MINUTE = /^(.{10})T(\d\d:\d\d)(?!:)/;
+
+const fields = z.strictObject({
+  input: words.max(10_000).describe("The message that each firing starts a new session with."),
+  cron: z
+    .string()
+    .trim()
+    .max(200)
+    .regex(FIVE_FIELDS, 'must be five fields (minute, hour, day, month, weekday), such as "0 9 * * 1-5"')
+    .refine((line) => !/\bH\b/.test(line), "must not use H, which names no fixed time")
+    .describe("For a recurring task: minute, hour, day of month, month, day of week."),
+  at: z
+    .string()
+    .overwrite((time) => time.replace(TO_THE_MINUTE, "$1T$2:00"))
+    .check(
+      z.iso.datetime({ local: true, offset: true, error: 'must be a time such as "2030-01-31T09:00:00"' }),
+    )
+    .describe("For a one-off. Without an offset, it is read in the time zone."),
+  timeZone: timeZone.describe("An IANA name. Default: the user's."),
+  callbackUrl: httpUrl
+    .max(2000)
+    .nullable()
+    .describe("Gets the results. Without it, they go to the alert channels."),
+  paused: z.boolean(),
+});
+
+export const scheduleChange = fields.partial();
+export type ScheduleChange = z.infer<typeof scheduleChange>;
+export const newSchedule = scheduleChange.extend({ input: fields.shape.input });
+export type NewSchedule = z.infer<typeof newSchedule>;
+
+export const schedule = z
+  .object({
+    id,
+    input: z.string(),
+    cron: z.string().nullable(),
+    at: timestamp.nullable(),
+    timeZone: z.string(),
+    callbackUrl: z.string().nullable(),
+    paused: z.boolean(),
+    nextAt: timestamp.nullable().describe("Null while it is paused, and once a one-off has fired."),
+    lastTaskId: id.nullable(),
+    createdAt: timestamp,
+  })
+  .meta({ id: "Schedule" });
+export type Schedule = z.infer<typeof schedule>;
+
+export class InvalidSchedule extends ButlerError {
+  readonly errors: FieldError[];
+
+  constructor(field: string, message: string) {
+    super("invalid_request", describeFields([{ field, message }]));
+    this.errors = [{ field, message }];
+  }
+}
+
+export function nextOfCron(cron: string, tz: string, after: Date): string {
+  return CronExpressionParser.parse(cron, { tz, currentDate: after }).next().toDate().toISOString();
+}
+
+function firstOfCron(cron: string, tz: string, now: Date): string {
+  try {
+    // The search for a day that never comes is far quicker in UTC.
+    nextOfCron(cron, "UTC", now);
+    return nextOfCron(cron, tz, now);
+  } catch (error) {
+    throw new InvalidSchedule("cron", `is invalid or never fires (${preview(messageOf(error), 200)})`);
+  }
+}
+
+export type Timing = Pick<Schedule, "cron" | "at" | "timeZone" | "paused" | "nextAt">;
+
+export const noTiming = (zone: string): Timing => ({
+  cron: null,
+  at: null,
+  timeZone: zone,
+  paused: false,
+  nextAt: null,
+});
+
+/** A change that leaves the times alone keeps a firing that is due, and does not bring back one that is over. */
+export function changeTiming(old: Timing, change: ScheduleChange, now: Date): Timing {
+  if (change.cron && change.at) throw new InvalidSchedule("at", "can't be given together with cron");
+  const zone = change.timeZone ?? old.timeZone;
+  const paused = change.paused ?? old.paused;
+  const cron = change.at ? null : (change.cron ?? old.cron);
+  const resumes = old.paused && !paused;
+
+  if (cron) {
+    const isSame = cron === old.cron && zone === old.timeZone && !resumes;
+    const next = isSame ? old.nextAt : firstOfCron(cron, zone, now);
+    return { cron, at: null, timeZone: zone, paused, nextAt: paused ? null : next };
+  }
+  const at = change.at ? new CronDate(change.at, zone).toDate().toISOString() : old.at;
+  if (!at) throw new InvalidSchedule("cron", "is required, unless at is given");
+  const isSame = at === old.at && !resumes;
+  if (!isSame && Date.parse(at) <= now.getTime())
+    throw new InvalidSchedule("at", `has passed: it is now ${now.toISOString()}`);
+  if (Date.parse(at) >= END_OF_TIME) throw new InvalidSchedule("at", "must be before the year 2100");
+  return { cron: null, at, timeZone: zone, paused, nextAt: paused ? null : isSame ? old.nextAt : at };
+}

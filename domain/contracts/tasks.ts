@@ -1,0 +1,186 @@
+/** Tasks and sessions as the REST API takes and shows them. */
+import { z } from "zod";
+import { brakeSchema, someLimits } from "../brakes/limits";
+import { directionChange, seatRequests } from "../council/schema";
+import { hasHugeNumber } from "../exact-numbers";
+import { modelName } from "../models/routing";
+import { MAX_JSON_DEPTH, nestsTooDeep } from "../text";
+import { httpUrl, words } from "../validation";
+
+export const id = z.guid().toLowerCase();
+export const timestamp = z.iso.datetime();
+
+export const taskStatus = z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]);
+export type TaskStatus = z.infer<typeof taskStatus>;
+
+export function hasEnded(status: TaskStatus): boolean {
+  return status === "completed" || status === "failed" || status === "cancelled";
+}
+
+const shallowObject = z.record(z.string(), z.unknown()).refine((value) => !nestsTooDeep(value), {
+  error: `must not nest more than ${MAX_JSON_DEPTH} levels deep`,
+  abort: true,
+});
+
+const HUGE_NUMBER = "holds a number too large to be kept exactly; send it as a string";
+
+export const newTask = z
+  .strictObject({
+    input: words,
+    sessionId: z.string().optional().describe("Continues this session. Without it, a new one starts."),
+    model: modelName.optional().describe("provider/model, for every agent of the task."),
+    limits: someLimits.optional().describe("May lower the server's limits, never raise them."),
+    ifBusy: z.enum(["enqueue", "reject"]).default("enqueue"),
+    interactive: z.boolean().default(true).describe("False means that nobody will answer a request."),
+    metadata: shallowObject.refine((value) => !hasHugeNumber(value), HUGE_NUMBER).default({}),
+    outputSchema: shallowObject
+      .optional()
+      .describe("A JSON Schema. The answer is checked against it, and comes as `result`."),
+    callbackUrl: httpUrl.max(2000).optional().describe("Gets a signed POST when the task ends or waits."),
+    files: z.array(z.string()).max(20).optional().describe("Ids from POST /files."),
+  })
+  .meta({ id: "NewTask" });
+export type NewTask = z.input<typeof newTask>;
+
+export const answer = z
+  .strictObject({
+    requestId: z.string(),
+    text: words.optional(),
+    approved: z.boolean().optional(),
+    direction: directionChange.optional().describe("Corrects a council's direction."),
+    seats: seatRequests.optional().describe("Replaces a council's panel."),
+  })
+  .meta({ id: "Answer" });
+export type Answer = z.infer<typeof answer>;
+
+export const usage = z
+  .object({
+    modelCalls: z.int(),
+    inputTokens: z.int(),
+    outputTokens: z.int(),
+    cachedTokens: z.int(),
+    costUsd: z.number(),
+    unpricedCalls: z
+      .int()
+      .describe("Calls to a model with no known price. They are in neither costUsd nor the dollar brakes."),
+  })
+  .meta({ id: "Usage", description: "What the providers reported, over all attempts." });
+
+export const failure = z.object({ code: z.string(), message: z.string() });
+
+export const pendingRequest = z.object({
+  id,
+  kind: z.enum(["question", "approval"]),
+  prompt: z.string(),
+  details: z.record(z.string(), z.unknown()).nullable().describe("What an approval is about, for a program."),
+  expiresAt: timestamp,
+});
+
+const run = z.object({
+  run: z.int(),
+  cause: z.string().describe("start, replay, restart (by the reconciler) or recovery (by the watchdog)."),
+  model: z.string().nullable(),
+  outcome: z.enum(["completed", "failed", "cancelled", "restarted"]).nullable(),
+  error: failure.nullable(),
+  startedAt: timestamp,
+  endedAt: timestamp.nullable(),
+});
+
+export const task = z
+  .object({
+    id,
+    sessionId: id,
+    kind: z.enum(["task", "council"]),
+    status: taskStatus,
+    input: z.string(),
+    output: z.string().nullable(),
+    result: z.unknown().describe("The answer as JSON, if the task has an outputSchema; else null."),
+    stoppedBy: brakeSchema.nullable(),
+    truncated: z.boolean().describe("The answer was cut off, and could not be continued to its end."),
+    error: failure.nullable(),
+    pending: z.array(pendingRequest),
+    usage,
+    charged: z
+      .object({ tokens: z.int(), costUsd: z.number(), activeMs: z.int() })
+      .describe("What the budgets have counted, which includes attempts with no reported usage."),
+    limits: z
+      .object(someLimits.required().omit({ maxActiveTime: true }).shape)
+      .extend({ maxAgents: z.int(), maxActiveMs: z.int() }),
+    runs: z.array(run),
+    metadata: z.record(z.string(), z.unknown()),
+    createdAt: timestamp,
+    endedAt: timestamp.nullable(),
+    links: z.object({ temporal: z.string().nullable() }),
+  })
+  .meta({ id: "Task" });
+export type Task = z.infer<typeof task>;
+
+export const step = z
+  .object({
+    agentId: z.string(),
+    assistant: z.string(),
+    step: z.int(),
+    run: z.int(),
+    kind: z.enum(["model", "tool", "mail", "stop"]),
+    compaction: z
+      .boolean()
+      .describe("A model step that summarised the transcript, and was no turn of the agent."),
+    status: z.enum(["started", "done"]),
+    input: z.unknown(),
+    output: z.unknown(),
+    model: z.string().nullable(),
+    rule: z.string().nullable().describe("What chose the model."),
+    usage,
+    startedAt: timestamp,
+    endedAt: timestamp.nullable(),
+  })
+  .meta({ id: "Step" });
+export type Step = z.infer<typeof step>;
+
+export const agentStatus = z.enum(["running", "waiting", "completed", "failed", "cancelled"]);
+
+export const decision = z.object({
+  brake: brakeSchema,
+  allowed: z.boolean(),
+  limit: z.number().describe("For time, in milliseconds."),
+  agentId: z.string(),
+  step: z.int(),
+});
+
+export const audit = z
+  .object({
+    agents: z.array(
+      z.object({
+        id: z.string(),
+        parentId: z.string().nullable(),
+        assistant: z.string(),
+        depth: z.int(),
+        status: agentStatus,
+      }),
+    ),
+    decisions: z.array(decision.extend({ at: timestamp })),
+  })
+  .meta({ id: "Audit" });
+export type Audit = z.infer<typeof audit>;
+
+export const session = z.object({ id, title: z.string(), createdAt: timestamp }).meta({ id: "Session" });
+export type Session = z.infer<typeof session>;
+
+export const message = z.object({
+  taskId: id,
+  role: z.enum(["user", "assistant", "system"]),
+  marker: z.enum(["recovery", "follow_up"]).nullable().describe("What a system message is about."),
+  content: z.string(),
+  createdAt: timestamp,
+});
+export type SessionMessage = z.infer<typeof message>;
+
+export interface Page<Item> {
+  items: Item[];
+  nextCursor: string | null;
+}
+
+export interface PageQuery {
+  limit: number;
+  cursor?: string;
+}

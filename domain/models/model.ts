@@ -1,0 +1,160 @@
+/** The provider-neutral shape of a model call. Provider formats stay in activities/models/. */
+import { ButlerError } from "../errors";
+
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+export type JsonObject = { [key: string]: Json };
+
+export interface ToolCall {
+  /** Never empty, and unique within its reply. */
+  id: string;
+  name: string;
+  /** `null` if the arguments were cut off or are not a JSON object. Such a call must not run. */
+  arguments: JsonObject | null;
+  /** Why `arguments` is null, where the agent can be told more than that. */
+  problem?: string;
+}
+
+/** A provider's own blocks (signed thinking, encrypted reasoning), sent only to the model that wrote them. */
+export interface Opaque {
+  /** `provider/model` */
+  model: string;
+  blocks: Json;
+}
+
+export type Message =
+  | { role: "user"; text: string }
+  | { role: "assistant"; text: string; toolCalls: ToolCall[]; opaque?: Opaque }
+  | { role: "tool"; callId: string; text: string; isError: boolean };
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** JSON Schema of the arguments. */
+  parameters: JsonObject;
+}
+
+/** How a model is asked to write. A provider is sent only what is set. */
+export interface ModelSettings {
+  temperature?: number;
+  topP?: number;
+  /** How much it should reason, in the provider's own word, such as `low`. */
+  effort?: string;
+  maxOutputTokens?: number;
+  /** Added to the top level of the request's body. */
+  extraBody?: JsonObject;
+}
+
+export interface ModelRequest {
+  /** The model's name at its provider, without the `provider/` prefix. */
+  model: string;
+  system: string;
+  tools: ToolSpec[];
+  messages: Message[];
+  /** The most that the budgets allow. An adapter asks for less where the model can't write so much. */
+  maxOutputTokens: number;
+  settings?: Omit<ModelSettings, "maxOutputTokens">;
+  /** The JSON Schema of the answer, for a provider that can hold its model to one. */
+  outputSchema?: JsonObject;
+  /** Offers the provider's own web search, where it has one. */
+  webSearch?: boolean;
+}
+
+export interface TokenUsage {
+  /** All input, cache reads and writes included. */
+  inputTokens: number;
+  /** All output, reasoning included. */
+  outputTokens: number;
+  /** Cache reads. */
+  cachedTokens: number;
+  cacheWriteTokens: number;
+  /** Searches that the provider ran, if any. */
+  webSearches?: number;
+  /** What the provider says that it charged, if it does. */
+  costUsd?: number;
+}
+
+/**
+ * Why a reply ended. `end` covers answers and tool calls alike, `paused` asks to be sent back as it
+ * is, and `discarded` is output that the provider itself found malformed.
+ */
+export type Stop = "end" | "truncated" | "refused" | "paused" | "discarded";
+
+export interface ModelReply {
+  text: string;
+  toolCalls: ToolCall[];
+  stop: Stop;
+  /** The provider's own word for `stop`, if it gave one. */
+  providerStop: string | null;
+  /** The words of a refusal, if it had any. */
+  refusal?: string;
+  /** Why it was discarded, in words that help the model to do better. */
+  problem?: string;
+  /** Thoughts that came as readable text. They are no part of the answer. */
+  reasoning?: string;
+  opaque?: Opaque;
+  /** `null` if the provider reported none. */
+  usage: TokenUsage | null;
+}
+
+export interface CallOptions {
+  /** Aborts the HTTP request. The call then rejects with a `ModelError`. */
+  signal: AbortSignal;
+  /** A stream that sends no byte for this long is dropped. */
+  stallTimeoutMs: number;
+  /** Visible text as it is written; never reasoning. */
+  onText: (delta: string) => void;
+}
+
+/** Makes one attempt. It rejects with a `ModelError`, and leaves retries to its caller. */
+export interface ModelAdapter {
+  (request: ModelRequest, options: CallOptions): Promise<ModelReply>;
+  /** Whether `webSearch` would have any effect, as far as is known. */
+  canSearch?(model: string): boolean;
+}
+
+export interface ProviderEndpoint {
+  /** The `provider` of `provider/model`. */
+  name: string;
+  apiKey?: string;
+  baseUrl?: string;
+}
+
+export type ModelErrorCode =
+  /** Overload, rate limit, 5xx, no connection, or a dropped, stalled or aborted stream: worth a retry. */
+  | "provider_unavailable"
+  | "bad_key"
+  | "no_credit"
+  | "unknown_model"
+  /** The base URL does not lead to this kind of API. */
+  | "bad_base_url"
+  | "context_overflow"
+  /** The provider rejected a tool call that its own model wrote. */
+  | "bad_tool_call"
+  /** Thinking blocks no longer fit the conversation: send it again without opaque blocks. */
+  | "stale_thinking"
+  | "invalid_request";
+
+export interface ModelErrorDetails {
+  /** True if the provider did no work, so that the attempt cost no tokens or money. */
+  rejected: boolean;
+  /** What the provider reported before it failed. */
+  usage?: TokenUsage;
+  /** Searches seen in the stream before it failed. */
+  webSearches?: number;
+  retryAfterMs?: number;
+  /** The provider's code, else its type. */
+  providerCode?: string | number;
+  cause?: unknown;
+}
+
+export class ModelError extends ButlerError {
+  override readonly name = "ModelError";
+
+  constructor(
+    override readonly code: ModelErrorCode,
+    message: string,
+    readonly details: ModelErrorDetails,
+  ) {
+    super(code, message, { cause: details.cause });
+  }
+}

@@ -1,0 +1,100 @@
+/** Checks, before any request is served, what the operator has set up: keys, the forced model and assistant files. */
+import path from "node:path";
+import { hasPrice } from "../activities/models/prices";
+import { replaceFileAssistants } from "../db/queries/assistants";
+import { listProviders } from "../db/queries/providers";
+import { findSystemModel, listNamedModels } from "../db/queries/routes";
+import type { Secrets } from "../db/secrets";
+import type { Assistant } from "../domain/agent/assistants";
+import { describeUnpriced } from "../domain/contracts/usage";
+import { ButlerError, messageOf } from "../domain/errors";
+import { adviseOnProvider, isLocal } from "../domain/models/presets";
+import { splitModel } from "../domain/models/routing";
+import type { Services } from "../workers/services";
+import { listAssistantFiles, readAssistantFiles } from "./assistant-files";
+import { openSecrets } from "./master-key";
+
+export interface SetUp {
+  secrets: Secrets;
+  syncAssistants: () => Promise<void>;
+}
+
+export async function checkSetUp(
+  services: Services,
+  roles: { api: boolean; worker: boolean },
+  forgetKeys?: boolean,
+): Promise<SetUp> {
+  const { db, settings, log } = services;
+  const secrets = await openSecrets(db, settings, forgetKeys);
+  if (roles.worker) await checkForcedModel(services);
+
+  const folder = path.join(path.dirname(settings.env.BUTLER_CONFIG ?? "butler.toml"), "assistants");
+  let synced: string | undefined;
+  let logged: string | undefined;
+  async function sync(): Promise<void> {
+    const files = await listAssistantFiles(folder);
+    const version = JSON.stringify(files);
+    if (version === synced) return;
+    const assistants = await readAssistantFiles(files.map(({ file }) => file));
+    await replaceFileAssistants(db, assistants);
+    await warnOfUnknownProviders(services, assistants);
+    synced = version;
+    logged = undefined;
+  }
+  function logOnce(cause: unknown): void {
+    const error = messageOf(cause);
+    if (error !== logged) log.error({ error }, "The assistant files stay as they last were");
+    logged = error;
+  }
+  if (roles.api) await sync();
+  await warnOfUnpricedModels(services);
+  return { secrets, syncAssistants: () => sync().catch(logOnce) };
+}
+
+async function listProviderNames({ db, settings }: Services, models: string[] = []): Promise<string[]> {
+  return [...(await listProviders(db, settings, models)).map(({ name }) => name), "demo"];
+}
+
+/** No error, as the provider can only be added over the API once Butler runs. */
+async function warnOfUnknownProviders(services: Services, assistants: Assistant[]): Promise<void> {
+  if (!assistants.some(({ model }) => model)) return;
+  const providers = await listProviderNames(
+    services,
+    assistants.flatMap(({ model }) => model ?? []),
+  );
+  for (const { name, model } of assistants) {
+    if (model && !providers.includes(splitModel(model).provider))
+      services.log.warn(
+        { assistant: name, model, providers },
+        "An assistant's file names a provider that is not set up",
+      );
+  }
+}
+
+async function warnOfUnpricedModels({ db, settings, log }: Services): Promise<void> {
+  const forced = settings.env.BUTLER_MODEL;
+  const models = forced
+    ? [forced]
+    : [
+        await findSystemModel(db, settings, "strong"),
+        await findSystemModel(db, settings, "cheap"),
+        ...(await listNamedModels(db)),
+      ].filter((model) => model !== undefined);
+  const providers = await listProviders(db, settings, models);
+  for (const model of new Set(models)) {
+    const provider = providers.find(({ name }) => name === splitModel(model).provider);
+    // OpenRouter says what each call cost.
+    if (!provider || provider.preset === "openrouter" || isLocal(provider.preset)) continue;
+    if (!hasPrice(model, settings.prices)) log.warn({ model }, describeUnpriced(model));
+  }
+}
+
+async function checkForcedModel(services: Services): Promise<void> {
+  const forced = services.settings.env.BUTLER_MODEL;
+  const names = await listProviderNames(services);
+  if (!forced || names.includes(splitModel(forced).provider)) return;
+  throw new ButlerError(
+    "invalid_settings",
+    `Wrong setting. BUTLER_MODEL: its provider is not set up. ${adviseOnProvider(splitModel(forced).provider, names, services.settings.env)}`,
+  );
+}

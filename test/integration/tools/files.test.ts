@@ -1,0 +1,232 @@
+import { request } from "node:http";
+import { once } from "node:events";
+import { connect } from "node:net";
+import { text } from "node:stream/consumers";
+import { attachFiles, insertFile } from "../../../db/queries/files";
+import { createUser } from "../../../db/queries/users";
+import { file as fileSchema } from "../../../domain/contracts/files";
+import { call, say, together } from "../../support/model";
+import { useButler } from "../../support/server";
+
+const butler = useButler();
+const MB = 1024 * 1024;
+
+async function post(query: string, init: RequestInit) {
+  const response = await fetch(`${butler.url()}/files${query}`, { method: "POST", ...init });
+  return { status: response.status, body: (await response.json()) as any };
+}
+function upload(name: string, content: string | Buffer) {
+  const body = new FormData();
+  body.set("file", new Blob([content]), name);
+  return post("", { body });
+}
+const idOf = async (name: string, content: string | Buffer) => (await upload(name, content)).body.id;
+const download = (id: string) => fetch(`${butler.url()}/files/${id}/content`);
+const read = (name: string, page?: number) => call("read_file", { name, page });
+const write = (name: string, content: string) => call("write_file", { name, content });
+
+/** Runs a task in which the Butler makes these calls, a turn each. */
+async function use(task: object, ...turns) {
+  butler.model.play({ butler: [...turns, say("Done.")] });
+  const ended = await butler.run({ input: "Go", ...task });
+  expect(ended.status).toBe("completed");
+  const { messages } = butler.model.calls.at(-1)!.body;
+  const results: string[] = messages.filter(({ role }) => role === "tool").map(({ content }) => content);
+  return { sessionId: ended.sessionId, results, opening: messages[1].content };
+}
+
+const MAPPED_FONT = `<</Type/Font/Subtype/Type0/BaseFont/STSong-Light/Encoding/UniGB-UCS2-H/DescendantFonts[
+<</Type/Font/Subtype/CIDFontType0/BaseFont/STSong-Light/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 2>>
+/FontDescriptor<</Type/FontDescriptor/FontName/STSong-Light/Flags 6>>>>]>>`;
+const CHINESE = "BT /F2 12 Tf 50 600 Td <4E2D6587> Tj ET";
+const pdf = (drawing: string) => `%PDF-1.4
+1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
+2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
+3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R/Resources<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>/F2 ${MAPPED_FONT}>>>>>> endobj
+4 0 obj <</Length ${drawing.length}>> stream
+${drawing}
+endstream endobj
+trailer <</Root 1 0 R>>
+%%EOF`;
+
+test("a file is uploaded, listed, downloaded byte for byte, and deleted", async () => {
+  const content = Buffer.from("\uFEFF品名,價格\r\n茶,120\r\n");
+  const { status, body } = await upload("預算.CSV", content);
+  expect([status, fileSchema.strict().parse(body)]).toMatchObject([
+    201,
+    { name: "預算.CSV", mediaType: "text/csv", size: content.length, source: "upload" },
+  ]);
+  expect((await butler.get("/files?limit=1")).items).toEqual([await butler.get(`/files/${body.id}`)]);
+
+  const response = await download(body.id);
+  expect(Buffer.from(await response.arrayBuffer())).toEqual(content);
+  expect(response.headers.get("content-disposition")).toMatch(/^attachment.*%E9%A0%90%E7%AE%97/);
+  expect(response.headers.get("x-content-type-options")).toBe("nosniff");
+  expect((await use({ files: [body.id] }, read("預算.CSV"))).results).toEqual(["品名,價格\r\n茶,120\r\n"]);
+
+  expect((await butler.request("DELETE", `/files/${body.id}`)).status).toBe(204);
+  expect((await download(body.id)).status).toBe(404);
+});
+
+test("a raw body needs a name, and may be of exactly 20 MB", async () => {
+  expect(await post("?name=big.txt", { body: "x".repeat(20 * MB) })).toMatchObject({
+    status: 201,
+    body: { size: 20 * MB },
+  });
+  expect((await post("", { body: "x" })).body.detail).toBe("name: is required");
+});
+
+test.each([
+  ["a.docx", "x", 415, /not supported/],
+  ["a.csv", Buffer.from("caf\xe9", "latin1"), 415, /not UTF-8/],
+  ["a.txt", Buffer.from("hello", "utf16le"), 415, /not UTF-8/],
+  ["empty.txt", "", 400, /is empty/],
+  ["../a.txt", "x", 400, /no folder/],
+  ["big.txt", Buffer.alloc(20 * MB + 1, "x"), 413, /20 MB/],
+  ["broken.pdf", "%PDF-1.4 and no more", 422, /damaged/],
+  ["scan.pdf", pdf("0 0 100 100 re f"), 422, /OCR/],
+  ["chinese.pdf", pdf(CHINESE), 422, /kind of font/],
+])("%s is refused with the cause", async (name, content, status, why) => {
+  expect(await upload(name, content)).toMatchObject({ status, body: { detail: expect.stringMatching(why) } });
+});
+
+test("an agent is told when a part of a PDF's text could not be read", async () => {
+  const id = await idOf(
+    "mixed.pdf",
+    pdf(`BT /F1 12 Tf 50 700 Td (Total 120) Tj 0 -20 Td (Tax 6) Tj ET ${CHINESE}`),
+  );
+  expect((await use({ files: [id] }, read("mixed.pdf"))).results[0]).toMatch(
+    /^\[Incomplete.*\nTotal 120\nTax 6/,
+  );
+});
+
+test("a name that is typed into the URL unencoded is refused with the cause", async () => {
+  const socket = connect(Number(new URL(butler.url()).port), "127.0.0.1");
+  socket.write("POST /files?name=預算.csv HTTP/1.1\r\nhost: localhost\r\n\r\n");
+  expect(await text(socket)).toMatch(/^HTTP\/1.1 400[^]*"code":"invalid_request".*Percent-encode/);
+});
+
+test("a form that is broken, lacks the file or has too many fields is refused", async () => {
+  const headers = { "content-type": "multipart/form-data; boundary=b" };
+  expect((await post("", { headers, body: "x" })).body.detail).toMatch(/not valid multipart/);
+  const body = new FormData();
+  body.set("file", "notes.md");
+  expect((await post("", { body })).body.detail).toMatch(/exactly one file/);
+  for (let field = 0; field < 20; field++) body.append("other", "x");
+  expect((await post("", { body })).body.detail).toMatch(/over 20 fields/);
+});
+
+test.each([
+  [{ "content-length": 1000 * MB }, 1],
+  [{}, 21 * MB],
+])("a body that is too large is refused before it ends %#", async (headers, bytes) => {
+  const sending = request(`${butler.url()}/files?name=a.txt`, { method: "POST", headers });
+  sending.write(Buffer.alloc(bytes));
+  const [response] = await once(sending, "response");
+  sending.destroy();
+  expect(response.statusCode).toBe(413);
+});
+
+test("the Butler is told its files, and reads a PDF, a long file in pages, and two of one name", async () => {
+  const long = `a${"茶😀".repeat(5000)}`;
+  const files = [
+    await idOf("bill.pdf", pdf("BT /F1 12 Tf 50 700 Td (Total 420) Tj ET")),
+    await idOf("notes.md", long),
+    await idOf("notes.md", "second"),
+  ];
+  const { opening, results } = await use(
+    { files: [...files, files[0]] },
+    together(
+      read("bill.pdf"),
+      read("notes (2).md"),
+      read("notes.md", 3),
+      read("notes.md"),
+      read("notes.md", 2),
+    ),
+  );
+
+  expect(opening).toContain('- "bill.pdf", 1 page\n- "notes.md", 2 pages\n- "notes (2).md", 1 page\n\n');
+  expect(results.slice(0, 3)).toEqual(["Total 420", "second", "Error: Its last page is 2."]);
+  expect(
+    results
+      .slice(3)
+      .join("")
+      .replace(/\n\[page \d of 2]/g, ""),
+  ).toBe(long);
+});
+
+test("what an agent writes is listed and downloaded, and stays in its session", async () => {
+  const files = [await idOf("mine.txt", "original")];
+  const { sessionId, results } = await use(
+    { files },
+    write("plan.html", "draft"),
+    write("plan.html", "<b>final</b>\0"),
+    together(write("mine.txt", "x"), write("../out.txt", "x")),
+  );
+  expect(results.slice(2)).toEqual([/attached/, /no folder/].map((why) => expect.stringMatching(why)));
+
+  const { items } = await butler.get(`/files?sessionId=${sessionId}`);
+  expect(items).toMatchObject([
+    { name: "plan.html", source: "agent", mediaType: "text/plain" },
+    { name: "mine.txt" },
+  ]);
+  expect(await Promise.all(items.map(async ({ id }) => (await download(id)).text()))).toEqual([
+    "<b>final</b>\0",
+    "original",
+  ]);
+  expect((await use({}, read("plan.html"), call("list_files"))).results).toEqual([
+    expect.stringMatching(/no file of that name/),
+    "This session has no files.",
+  ]);
+  expect((await use({ files: [items[0].id] }, write("plan.html", "x"))).results[0]).toMatch(/attached/);
+});
+
+test("an agent can't write over 1 MB", async () => {
+  butler.model.play({
+    butler: [write("big.txt", "x".repeat(MB + 1)), say("Done.")],
+    compactor: say("Summary"),
+  });
+  const { id } = await butler.run("Go");
+  expect((await butler.steps(id)).find(({ kind }) => kind === "tool")!.output).toMatchObject({
+    text: expect.stringContaining("limit of 1 MB"),
+  });
+});
+
+test("a session holds 100 files, and a full one can still replace a file", async () => {
+  const { sessionId } = await use({}, write("a.txt", "1"));
+  const [{ userId }] = await butler.db.query(`select user_id as "userId" from sessions where id = $1`, [
+    sessionId,
+  ]);
+  const add = () =>
+    insertFile(
+      butler.db,
+      { userId, name: "n.txt", mediaType: "text/plain", content: Buffer.from("x") },
+      "upload",
+    );
+  const fileIds = (await Promise.all(Array.from({ length: 99 }, add))).map(({ id }) => id);
+  await butler.db.transaction((tx) => attachFiles(tx, { userId, sessionId, fileIds, taskId: "" }));
+
+  const { results } = await use({ sessionId }, write("b.txt", "1"), write("a.txt", "2"));
+  expect(results).toEqual([expect.stringMatching(/limit of 100/), "Saved a.txt (1 bytes)."]);
+  const refused = await butler.request("POST", "/tasks", {
+    input: "Go",
+    sessionId,
+    files: [(await add()).id],
+  });
+  expect([refused.status, refused.body.code]).toEqual([409, "too_many_files"]);
+});
+
+test("another user's file, or none, can't be attached, and no task starts", async () => {
+  const { id: userId } = await createUser(butler.db, { name: "other", role: "member" });
+  const theirs = await insertFile(
+    butler.db,
+    { userId, name: "a.txt", mediaType: "text/plain", content: Buffer.from("x") },
+    "upload",
+  );
+  const before = await butler.get("/tasks");
+  for (const id of [theirs.id, "a.txt"])
+    expect((await butler.request("POST", "/tasks", { input: "Go", files: [id] })).body.code).toBe(
+      "not_found",
+    );
+  expect(await butler.get("/tasks")).toEqual(before);
+});

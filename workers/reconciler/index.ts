@@ -1,0 +1,33 @@
+/** Postgres and Temporal share no transaction. Each pass mends what a crash or a person left between them. */
+import { listOverdueCancels } from "../../db/queries/dispatch";
+import { CANCELLED, closeRun } from "../../db/queries/endings";
+import { CANCEL_PATIENCE_MS } from "../../domain/contracts/workflow";
+import { checkAllWorkflows, checkEndedWorkflows } from "./ended-workflows";
+import { mendEach, type ReconcilerDeps } from "./mending";
+import { restartStalledRuns } from "./stalled-runs";
+
+/** Listing every open workflow is costly with thousands of them, so only every so many passes do. */
+const FULL_EVERY = 12;
+/** Longer than Temporal's index lags behind. */
+const LOOK_BACK_MS = 10_000;
+
+/** Returns one pass. */
+export function createReconciler(deps: ReconcilerDeps): () => Promise<void> {
+  const { db, dispatcher, log } = deps;
+  let passes = 0;
+  let lastAt = Date.now();
+  return async () => {
+    await mendEach(log, await listOverdueCancels(db, CANCEL_PATIENCE_MS), (run) =>
+      closeRun(db, run, CANCELLED),
+    );
+    await dispatcher.catchUp();
+
+    const startedAt = Date.now();
+    if (passes % FULL_EVERY === 0) await checkAllWorkflows(deps);
+    else await checkEndedWorkflows(deps, new Date(lastAt - LOOK_BACK_MS));
+    passes++;
+    lastAt = startedAt;
+
+    await restartStalledRuns(deps);
+  };
+}

@@ -1,0 +1,148 @@
+/** Layer 1: plain code that needs no Temporal, no worker and no model. */
+import { ping } from "../../db/queries/health";
+import { getPass, listLiveRoles, recordPass } from "../../db/queries/watchdog/processes";
+import {
+  listBudgetStops,
+  listHeldMessages,
+  listStalledTasks,
+  listWaitingRequests,
+} from "../../db/queries/watchdog/suspects";
+import { LIMIT_OF } from "../../domain/brakes/limits";
+import type { AlertKind, Finding } from "../../domain/contracts/alerts";
+import { formatDuration } from "../../domain/duration";
+import { messageOf } from "../../domain/errors";
+import type { Settings } from "../../domain/settings";
+import { preview } from "../../domain/text";
+import { report } from "./alerting";
+import type { WatchdogDeps } from "./deps";
+import { chasePromises, healFailures } from "./self-healing";
+import { announceWithoutPostgres, importSpool } from "./spool";
+
+export type Service = "API" | "Postgres" | "Temporal" | "Workers";
+
+/** Each rejects if its service is down. Without one for the API, its processes' heartbeats speak for it. */
+export type Probes = Partial<Record<"API" | "Temporal", () => Promise<unknown>>>;
+
+const KINDS: AlertKind[] = [
+  "service_down",
+  "unanswered",
+  "broken_promise",
+  "watchdog_silent",
+  "recovery_exhausted",
+  "budget_stopped",
+  "needs_answer",
+];
+
+/** How often a process says that it is alive. */
+export const heartbeatEveryMs = ({ watchdog }: Settings): number =>
+  Math.max(500, Math.min(5000, watchdog.l1Every));
+const MISSED_HEARTBEATS = 6;
+
+export function serviceDown(service: Service, why: string): Finding {
+  return {
+    kind: "service_down",
+    subject: service,
+    message: `${service} down: ${preview(why, 300)}`,
+    isLasting: true,
+  };
+}
+
+const PROBE_TIMEOUT_MS = 12_000;
+
+/** A frozen service keeps its connections open and never answers. */
+function inTime(answer: Promise<unknown>): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error("it does not answer.")), PROBE_TIMEOUT_MS);
+    void answer.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+export async function probeAll(probes: Partial<Record<Service, () => Promise<unknown>>>): Promise<Finding[]> {
+  const results = Object.entries(probes).map(([service, probe]) =>
+    inTime(probe()).then(
+      () => [],
+      (error: unknown) => [serviceDown(service as Service, messageOf(error))],
+    ),
+  );
+  return (await Promise.all(results)).flat();
+}
+
+/** Returns all that is wrong now, whether or not it has been announced before. */
+export async function runL1(deps: WatchdogDeps, probes: Probes): Promise<Finding[]> {
+  const { db, settings } = deps;
+  const outages = await probeAll({ ...probes, Postgres: () => ping(db) });
+  if (outages.some(({ subject }) => subject === "Postgres")) {
+    await announceWithoutPostgres(deps, outages);
+    return outages;
+  }
+  await importSpool(deps);
+
+  const roles = await listLiveRoles(db, MISSED_HEARTBEATS * heartbeatEveryMs(settings));
+  if (!roles.includes("worker")) outages.push(serviceDown("Workers", "no worker has sent a heartbeat."));
+  if (!roles.includes("api") && !probes.API)
+    outages.push(serviceDown("API", "no API process has sent a heartbeat."));
+
+  const checks = [findUnanswered, findSilentL2, findForPeople, healFailures, chasePromises];
+  const results = await Promise.allSettled(checks.map((check) => check(deps)));
+  const findings = [
+    ...outages,
+    ...results.flatMap((result) => (result.status === "fulfilled" ? result.value : [])),
+  ];
+  const faults = results.flatMap((result): unknown[] =>
+    result.status === "rejected" ? [result.reason] : [],
+  );
+  // A check that fails must neither silence the others nor pass for an all-clear.
+  await report(deps, faults.length > 0 ? ["service_down"] : KINDS, findings);
+  for (const err of faults) deps.log.error({ err }, "A check of the watchdog failed");
+  if (faults.length > 0) throw faults[0];
+  await recordPass(db, "l1", `${findings.length} found`);
+  return findings;
+}
+
+async function findUnanswered({ db, settings }: WatchdogDeps): Promise<Finding[]> {
+  const afterMs = settings.watchdog.unansweredAfter;
+  const stalls = [
+    { tasks: await listStalledTasks(db, afterMs), why: "its task has made no progress" },
+    {
+      tasks: await listHeldMessages(db, afterMs),
+      why: "it is queued behind a failed task. Replay or cancel that one",
+    },
+  ];
+  return stalls.flatMap(({ tasks, why }) =>
+    tasks.map(({ taskId, since }) => ({
+      kind: "unanswered" as const,
+      subject: taskId,
+      message: `A message has had no reply for ${formatDuration(Math.max(Date.now() - Date.parse(since), afterMs))}: ${why}.`,
+      isLasting: true,
+      taskId,
+      since,
+    })),
+  );
+}
+
+async function findSilentL2({ db, settings }: WatchdogDeps): Promise<Finding[]> {
+  const { at, agoMs } = await getPass(db, "l2");
+  if (agoMs < settings.watchdog.heartbeatStaleAfter) return [];
+  const message = `No HEARTBEAT_OK from the watchdog's second layer for ${formatDuration(agoMs)}, so stuck agents go unseen. Look at its Schedule in Temporal.`;
+  return [{ kind: "watchdog_silent", subject: "l2", message, isLasting: true, since: at }];
+}
+
+/** Nothing is broken here, but a person would want to know. */
+async function findForPeople({ db, settings }: WatchdogDeps): Promise<Finding[]> {
+  const stops = (await listBudgetStops(db)).map(({ taskId, subject, brake }) => ({
+    kind: "budget_stopped" as const,
+    subject,
+    message: `The ${brake} budget (${LIMIT_OF[brake]}) stopped a task.`,
+    taskId,
+  }));
+  const requests = (await listWaitingRequests(db, settings.watchdog.needsAnswerAfter)).map(
+    ({ id, taskId, prompt, since }) => ({
+      kind: "needs_answer" as const,
+      subject: id,
+      message: `A task is waiting for a person: ${preview(prompt, 300)}`,
+      taskId,
+      since,
+    }),
+  );
+  return [...stops, ...requests].map((finding) => ({ ...finding, isLasting: false }));
+}

@@ -1,0 +1,138 @@
+/** Layer 3: slow faults. A model is asked only to summarise new errors. */
+import {
+  countRestarts,
+  forgetOldProcesses,
+  listNewErrors,
+  markErrorsReported,
+  recordPass,
+} from "../../db/queries/watchdog/processes";
+import { listContextSizes, listProviderFailures, listStalledTasks } from "../../db/queries/watchdog/suspects";
+import type { Finding } from "../../domain/contracts/alerts";
+import { workflowIdOf } from "../../domain/contracts/workflow";
+import { CALL_DEADLINE_MS, ignoreNotFound } from "../reconciler/dispatcher";
+import { report } from "./alerting";
+import { consult, type LayerDeps } from "./monitor";
+
+const HOUR_MS = 3_600_000;
+const MAX_PROVIDER_FAILURES = 5;
+const MAX_RESTARTS = 4;
+const FULL_CONTEXT = 0.8;
+
+export async function runL3(deps: LayerDeps): Promise<string> {
+  const { db } = deps;
+  const errors = await listNewErrors(db);
+  const findings = [
+    ...(await findOrphans(deps)),
+    ...(await findFullContexts(deps)),
+    ...(await findFailingProviders(deps)),
+    ...(await findRestartLoop(deps)),
+    ...(await summariseErrors(deps, errors)),
+  ];
+  await report(
+    deps,
+    ["orphaned_task", "context_overflow", "provider_down", "restart_loop", "error_pattern"],
+    findings,
+  );
+  await markErrorsReported(
+    db,
+    errors.map(({ pattern }) => pattern),
+  );
+  await forgetOldProcesses(db);
+  await recordPass(db, "l3", `${findings.length} found`);
+  return `${findings.length} found`;
+}
+
+/** Two periods, so that a pass that was missed leaves no gap. */
+const lookBackMs = ({ settings }: LayerDeps): number => Math.max(2 * settings.watchdog.l3Every, HOUR_MS);
+
+/** The reconciler mends these within seconds, so one that lasts means that it is not doing so. */
+async function findOrphans({ db, client, settings }: LayerDeps): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const { taskId, run, since } of await listStalledTasks(db, settings.watchdog.unansweredAfter)) {
+    const handle = client.workflow.getHandle(workflowIdOf({ agentId: taskId, run }));
+    const workflow = await client
+      .withDeadline(Date.now() + CALL_DEADLINE_MS, () => handle.describe())
+      .catch(ignoreNotFound);
+    if (workflow?.status.name === "RUNNING") continue;
+    const message =
+      "A task is running in Postgres, but has no running workflow in Temporal. Cancel it and replay it.";
+    findings.push({
+      kind: "orphaned_task",
+      subject: `${taskId} ${run}`,
+      message,
+      isLasting: true,
+      taskId,
+      since,
+    });
+  }
+  return findings;
+}
+
+async function findFullContexts(deps: LayerDeps): Promise<Finding[]> {
+  const windows = new Map<string, number>();
+  return (await listContextSizes(deps.db, lookBackMs(deps))).flatMap(
+    ({ taskId, subject, assistant, model, tokens, overflowed }): Finding[] => {
+      if (!windows.has(model)) windows.set(model, deps.contextWindowOf(model) ?? Infinity);
+      const share = tokens / (windows.get(model) ?? Infinity);
+      if (!overflowed && share <= FULL_CONTEXT) return [];
+      const message = `The context of the ${assistant} agent ${overflowed ? "overflowed" : `is ${Math.round(share * 100)}% full`} on ${model}.`;
+      return [
+        {
+          kind: "context_overflow",
+          subject: `${subject} ${overflowed ? "overflowed" : "full"}`,
+          message,
+          isLasting: false,
+          taskId,
+        },
+      ];
+    },
+  );
+}
+
+async function findFailingProviders(deps: LayerDeps): Promise<Finding[]> {
+  return (await listProviderFailures(deps.db, lookBackMs(deps)))
+    .filter(({ failures }) => failures > MAX_PROVIDER_FAILURES)
+    .map(({ provider, failures, since, code }) => ({
+      kind: "provider_down",
+      subject: provider,
+      message: `The provider ${provider} has failed ${failures} times in a row (${code}).`,
+      isLasting: true,
+      since,
+    }));
+}
+
+async function findRestartLoop({ db }: LayerDeps): Promise<Finding[]> {
+  const since = new Date(Date.now() - HOUR_MS).toISOString();
+  const restarts = await countRestarts(db, since);
+  if (restarts <= MAX_RESTARTS) return [];
+  return [
+    {
+      kind: "restart_loop",
+      subject: "",
+      message: `Butler's processes have restarted ${restarts} times in the last hour.`,
+      isLasting: true,
+      since,
+    },
+  ];
+}
+
+async function summariseErrors(
+  deps: LayerDeps,
+  errors: { pattern: string; count: number }[],
+): Promise<Finding[]> {
+  if (errors.length === 0) return [];
+  const input = `New patterns in the error log, as JSON data:\n${JSON.stringify(errors)}`;
+  const summary = await consult(deps, { agent: "log-reader", input, patienceMs: Infinity });
+  return [
+    {
+      kind: "error_pattern",
+      subject: errors
+        .map(({ pattern }) => pattern)
+        .toSorted()
+        .join("\n"),
+      message: `New in the error log: ${errors.map(({ pattern, count }) => `${pattern} (${count}×)`).join("; ")}`,
+      isLasting: false,
+      note: summary?.output ?? undefined,
+    },
+  ];
+}

@@ -1,0 +1,74 @@
+/** The watchdog asks a model as anyone does: with a task, under the brakes and in the journal. */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "@temporalio/client";
+import { acceptTask } from "../../db/queries/accept";
+import { CANCELLED, closeRun } from "../../db/queries/endings";
+import { findTask } from "../../db/queries/task-views";
+import { getWatchdogUser } from "../../db/queries/users";
+import { hasEnded, type Task } from "../../domain/contracts/tasks";
+import { messageOf } from "../../domain/errors";
+import type { Dispatcher } from "../reconciler/dispatcher";
+import type { WatchdogDeps } from "./deps";
+
+/** What the layers that run on a worker have besides. */
+export interface LayerDeps extends WatchdogDeps {
+  client: Client;
+  dispatcher: Dispatcher;
+  /** False on the demo model. */
+  hasModel: () => Promise<boolean>;
+  contextWindowOf: (model: string) => number | undefined;
+}
+
+export interface Question {
+  agent: "monitor" | "log-reader";
+  input: string;
+  context?: unknown;
+  patienceMs: number;
+}
+
+type Verdict = Pick<Task, "id" | "output">;
+
+/** Returns nothing if there is no model, or it fails, runs out of budget or takes too long. */
+export function consult(deps: LayerDeps, question: Question): Promise<Verdict | undefined> {
+  return ask(deps, question).catch((error: unknown) => {
+    deps.log.warn(
+      { error: messageOf(error) },
+      "The watchdog's model could not be asked, so its code decides",
+    );
+    return undefined;
+  });
+}
+
+async function ask(
+  deps: LayerDeps,
+  { agent, input, context, patienceMs }: Question,
+): Promise<Verdict | undefined> {
+  const { db, settings, dispatcher, log } = deps;
+  if (!(await deps.hasModel())) return undefined;
+  const { limits } = settings.watchdog;
+  const userId = (await getWatchdogUser(db)).id;
+  const taskId = await acceptTask(db, {
+    userId,
+    input,
+    agent: { key: agent, context: context ?? null },
+    limits: { ...limits, roundScope: "task" },
+    ifBusy: "enqueue",
+    interactive: false,
+    metadata: {},
+  });
+
+  for (
+    const deadline = Date.now() + Math.min(patienceMs, limits.maxActiveTime);
+    Date.now() < deadline;
+    await sleep(100)
+  ) {
+    const task = await findTask(db, userId, taskId);
+    if (!task || !hasEnded(task.status)) continue;
+    if (task.status === "completed" && !task.stoppedBy) return task;
+    break;
+  }
+  log.warn({ taskId }, "The watchdog's model gave no verdict, so its code decides");
+  const run = { agentId: taskId, run: 1 };
+  if (await closeRun(db, run, CANCELLED)) await dispatcher.cancel(run);
+  return undefined;
+}

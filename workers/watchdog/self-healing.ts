@@ -1,0 +1,67 @@
+/** What L1 mends by itself. It only writes to Postgres; a reconciler starts the runs. */
+import { replayTask } from "../../db/queries/replays";
+import { listBrokenPromises, startFollowUp } from "../../db/queries/watchdog/promises";
+import { type FailedTask, listUnattendedFailures } from "../../db/queries/watchdog/suspects";
+import type { Finding } from "../../domain/contracts/alerts";
+import { ButlerError } from "../../domain/errors";
+import type { WatchdogDeps } from "./deps";
+
+/** A step that kills its worker is not among them: replaying it would take the other tasks down again. */
+const PASSING_CAUSES = new Set(["provider_down", "workflow_ended"]);
+const RECOVER_WITHIN_MS = 3_600_000;
+const MAX_RECOVERIES = 2;
+
+const isPassing = ({ code, needsPerson }: FailedTask): boolean => PASSING_CAUSES.has(code) && !needsPerson;
+
+/** Replays the failures that may have passed, and returns the ones that need a person. */
+export async function healFailures({ db, settings, log }: WatchdogDeps): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  let replayed = 0;
+  for (const task of await listUnattendedFailures(db)) {
+    const { taskId, run, since, code, message, agoMs, recoveries } = task;
+    const about = { subject: `${taskId} failed ${run}`, taskId, since, isLasting: false };
+    if (isPassing(task) && recoveries >= MAX_RECOVERIES) {
+      findings.push({
+        ...about,
+        kind: "recovery_exhausted",
+        message: `A task failed again after ${recoveries} automatic recoveries (${code}). ${message}`,
+      });
+    } else if (isPassing(task) && agoMs < RECOVER_WITHIN_MS) {
+      try {
+        await replayTask(db, taskId, {
+          recovery: { max: MAX_RECOVERIES },
+          delayMs: replayed * settings.recovery.replayEvery,
+        });
+        replayed++;
+        log.info({ taskId, code }, "Replaying a failed task");
+      } catch (error) {
+        // Another server or a person was quicker.
+        if (!(error instanceof ButlerError && error.code === "not_replayable")) throw error;
+      }
+    } else if (agoMs >= settings.watchdog.unansweredAfter) {
+      findings.push({
+        ...about,
+        kind: "unanswered",
+        message: `A message has no reply: its task failed (${code}). ${message}`,
+      });
+    }
+  }
+  return findings;
+}
+
+export async function chasePromises({ db, settings }: WatchdogDeps): Promise<Finding[]> {
+  const broken = await listBrokenPromises(db, settings.watchdog.promiseAfter);
+  for (const { taskId, quote, isFollowedUp } of broken) {
+    if (isFollowedUp || !settings.watchdog.followUp) continue;
+    const input = `[watchdog] Your last message promised the user: ${JSON.stringify(quote)}. Nothing has followed. Keep that promise now, or say plainly that you can't. Make no new one.`;
+    await startFollowUp(db, taskId, input);
+  }
+  return broken.map(({ taskId, quote, since }) => ({
+    kind: "broken_promise",
+    subject: taskId,
+    message: `The Butler promised "${quote}", and nothing followed.`,
+    isLasting: false,
+    taskId,
+    since,
+  }));
+}

@@ -1,0 +1,124 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Client } from "@temporalio/client";
+import { NativeConnection, Worker } from "@temporalio/worker";
+import { createActivities } from "../../activities";
+import { Leases } from "../../activities/agent/leases";
+import type { Deps } from "../../activities/deps";
+import { contextWindowOf } from "../../activities/models/prices";
+import { createProviders } from "../../activities/models/providers";
+import { createToolbox } from "../../activities/tools/toolbox";
+import { patient } from "../../db/pool";
+import { findSystemModel } from "../../db/queries/routes";
+import type { Secrets } from "../../db/secrets";
+import { DEMO_MODEL } from "../../domain/models/routing";
+import { every } from "../every";
+import { deliverCallbacks } from "../outbox/callbacks";
+import { createReconciler } from "../reconciler";
+import { reconcileSchedules } from "../reconciler/schedules";
+import type { Services } from "../services";
+import { runL2 } from "../watchdog/l2";
+import { runL3 } from "../watchdog/l3";
+import { createMonitorTools, defineMonitors } from "../watchdog/monitor-agents";
+import { WORKFLOW_BUNDLE } from "./bundle";
+import { openToolSources } from "./tool-sources";
+
+export interface RunningWorker {
+  /** Rejects if the worker gives up by itself. */
+  done: Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Steps in flight get the first period to finish, and the second to hand themselves over. */
+const FINISH_MS = 4000;
+const HAND_OVER_MS = 2000;
+
+export async function startWorker(
+  services: Services & { secrets: Secrets },
+  reach: Deps["reach"] = () => {},
+): Promise<RunningWorker> {
+  const { settings, target, dispatcher, log } = services;
+  const { taskQueue } = settings.temporal;
+  const shutdown = new AbortController();
+  setMaxListeners(0, shutdown.signal);
+  const db = patient(services.db, shutdown.signal);
+  const leases = new Leases({
+    db,
+    leaseMs: settings.recovery.lease,
+    maxCrashes: settings.recovery.maxCrashes,
+    shutdown: shutdown.signal,
+  });
+  const providers = createProviders({ db, settings, secrets: services.secrets });
+  const watchdog = {
+    ...services,
+    hasModel: async () => ((await findSystemModel(db, settings, "cheap")) ?? DEMO_MODEL) !== DEMO_MODEL,
+    contextWindowOf: (model: string) => contextWindowOf(model, settings.prices),
+  };
+  const monitorTools = createMonitorTools(watchdog);
+  const sources = await openToolSources(services, monitorTools);
+  const connection = await NativeConnection.connect(target.connection);
+  const worker = await Worker.create({
+    connection,
+    namespace: target.namespace,
+    taskQueue,
+    workflowBundle: { codePath: WORKFLOW_BUNDLE },
+    activities: createActivities({
+      db,
+      settings,
+      providers,
+      toolbox: createToolbox(sources, monitorTools),
+      leases,
+      monitors: defineMonitors(monitorTools),
+      runLayer: (layer) => (layer === "l2" ? runL2 : runL3)(watchdog),
+      log,
+      reach,
+    }),
+    // Steps mostly wait for a provider, so many fit at once.
+    maxConcurrentActivityTaskExecutions: 500,
+    maxCachedWorkflows: 300,
+    // A cancel reaches an activity only with a heartbeat.
+    maxHeartbeatThrottleInterval: "1s",
+    // How long the workflows that a dead worker had cached wait before another takes them.
+    stickyQueueScheduleToStartTimeout: "2s",
+    shutdownGraceTime: FINISH_MS,
+  });
+
+  const stopping = new AbortController();
+  const done = worker.run();
+  dispatcher.startRunsThrough(new Client({ connection, namespace: target.namespace }));
+  const reconciling = every(
+    settings.recovery.reconcileEvery,
+    stopping.signal,
+    log.child({ loop: "reconciler" }),
+    createReconciler(services),
+  );
+  const scheduling = every(
+    settings.recovery.reconcileEvery,
+    stopping.signal,
+    log.child({ loop: "schedules" }),
+    () => reconcileSchedules(services),
+  );
+  const calling = deliverCallbacks(services, stopping.signal);
+
+  return {
+    done,
+    async stop() {
+      stopping.abort();
+      dispatcher.startRunsThrough(undefined);
+      const handOver = setTimeout(() => shutdown.abort(), FINISH_MS);
+      if (worker.getState() === "RUNNING") worker.shutdown();
+      // With Temporal down the SDK would wait for it. Whatever is left then is recovered as after a crash.
+      const drained = Promise.allSettled([
+        done.then(() => connection.close()),
+        reconciling,
+        scheduling,
+        calling,
+      ]);
+      await Promise.race([drained, sleep(FINISH_MS + HAND_OVER_MS, undefined, { ref: false })]);
+      clearTimeout(handOver);
+      shutdown.abort();
+      leases.close();
+      await Promise.allSettled(sources.map((source) => source.close()));
+    },
+  };
+}

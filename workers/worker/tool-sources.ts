@@ -1,0 +1,142 @@
+/** Starts the MCP servers, loads the user's own tools, and keeps the API told of both. */
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { readServers } from "../../activities/tools/mcp/config";
+import { McpServer } from "../../activities/tools/mcp/server";
+import { toolsOf } from "../../activities/tools/mcp/tools";
+import { loadOwnTools, type ToolFile } from "../../activities/tools/own/tools";
+import type { Tool, ToolSource } from "../../activities/tools/tool";
+import { createToolbox } from "../../activities/tools/toolbox";
+import { publishCatalog } from "../../db/queries/tool-catalog";
+import {
+  broken,
+  mayExist,
+  type SourceState,
+  type ToolCatalog,
+  UNLISTED_TOOLS,
+} from "../../domain/contracts/tool-catalog";
+import { every } from "../every";
+import type { Services } from "../services";
+import { WORKFLOW_BUNDLE } from "./bundle";
+
+const PUBLISH_EVERY_MS = 250;
+const DIST = path.dirname(WORKFLOW_BUNDLE);
+
+interface Group {
+  source: string;
+  tools: Tool[];
+}
+
+function toItems({ source, tools }: Group): ToolCatalog["items"] {
+  return tools.map(({ spec: { name, description }, needsApproval = false, assistants = null }) => ({
+    name,
+    description,
+    source,
+    needsApproval,
+    assistants,
+  }));
+}
+
+/** The first to have a name keeps it. */
+function dropClashes(groups: Group[], reserved: string[]): { kept: Group[]; clashes: SourceState[] } {
+  const owners = new Map(reserved.map((name) => [name, "Butler"]));
+  const clashes: SourceState[] = [];
+  const kept = groups.map(({ source, tools }) => ({
+    source,
+    tools: tools.filter(({ spec: { name } }) => {
+      const owner = owners.get(name);
+      if (owner)
+        clashes.push(broken(source, `The tool ${name} is left out, as ${owner} has one of that name.`));
+      else owners.set(name, source);
+      return !owner;
+    }),
+  }));
+  return { kept, clashes };
+}
+
+export async function openToolSources(
+  { db, settings, log }: Services,
+  monitorTools: Tool[],
+): Promise<ToolSource[]> {
+  const folder = path.resolve(path.dirname(settings.env.BUTLER_CONFIG ?? "butler.toml"));
+  const { approvals, waitAtStart } = settings.tools;
+  const stopping = new AbortController();
+  const builtIn = await createToolbox([]).list();
+  const reserved = [...UNLISTED_TOOLS, ...[...builtIn, ...monitorTools].map(({ spec }) => spec.name)];
+
+  const { configs, problems } = readServers(folder, settings.mcp, process.env);
+  const servers = configs.map((config) => new McpServer(config, log));
+  const files: ToolFile[] = [];
+  const loaded = loadOwnTools(
+    {
+      folder: path.join(folder, "tools"),
+      dist: DIST,
+      cacheFolder: path.resolve(settings.env.BUTLER_HOME, "compiled-tools"),
+      approvals,
+      stopping: stopping.signal,
+      log,
+    },
+    (file) => {
+      files.push(file);
+      files.sort((a, b) => a.name.localeCompare(b.name));
+    },
+  );
+  // One wait for the whole life of the worker, so that a slow server can't hold up later tasks.
+  const ready = Promise.race([
+    Promise.all([loaded, ...servers.map(({ started }) => started)]),
+    sleep(Math.min(waitAtStart, 2 ** 31 - 1), undefined, { ref: false }),
+  ]);
+
+  const gather = (): ReturnType<typeof dropClashes> =>
+    dropClashes(
+      [
+        ...servers.map((server) => ({
+          source: `mcp:${server.config.name}`,
+          tools: toolsOf(server, approvals),
+        })),
+        ...files.map(({ name, tools }) => ({ source: name, tools })),
+      ],
+      reserved,
+    );
+
+  const logged = new Set<string>();
+  let published: string | undefined;
+  async function publish(): Promise<void> {
+    const { kept, clashes } = gather();
+    const states = servers.map(({ state }) => state);
+    const external = { items: kept.flatMap(toItems), servers: [...states, ...problems] };
+    const faults = [
+      ...problems,
+      ...servers.flatMap((server) =>
+        server.problems.map((error) => broken(`mcp:${server.config.name}`, error)),
+      ),
+      ...files.flatMap((file) => file.problems.map((error) => broken(file.name, error))),
+      ...clashes,
+      ...[...approvals.keys()]
+        .filter((name) => !mayExist(external, name))
+        .map((name) => broken(`[tools.${name}]`, "No MCP server and no file in tools/ has this tool.")),
+    ];
+    for (const { name, error } of faults) {
+      if (!logged.has(name + error)) log.warn({ source: name, error }, "A source of tools can't be used");
+      logged.add(name + error);
+    }
+    const catalog = {
+      items: [...toItems({ source: "built-in", tools: builtIn }), ...external.items],
+      servers: [...states, ...faults],
+    };
+    const version = JSON.stringify(catalog);
+    if (version !== published) await publishCatalog(db, catalog);
+    published = version;
+  }
+  // Without the user's files the list would make the API refuse names that are right.
+  void loaded.then(() => every(PUBLISH_EVERY_MS, stopping.signal, log.child({ loop: "tools" }), publish));
+
+  const source: ToolSource = {
+    list: () => ready.then(() => gather().kept.flatMap(({ tools }) => tools)),
+    async close() {
+      stopping.abort();
+      await Promise.all(servers.map((server) => server.close()));
+    },
+  };
+  return [source];
+}
