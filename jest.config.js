@@ -1,3 +1,5 @@
+const ES_MODULES = "(execa|log-update|cli-truncate|request-filtering-agent)";
+
 /** @type {import("jest").Config} */
 module.exports = {
   roots: ["<rootDir>/test"],
@@ -7,7 +9,9 @@ module.exports = {
       "@swc/jest",
       { jsc: { target: "es2022", parser: { syntax: "typescript" } }, module: { type: "commonjs" } },
     ],
+    [`/node_modules/${ES_MODULES}/`]: "<rootDir>/test/support/es-module.js",
   },
+  transformIgnorePatterns: [`/node_modules/(?!${ES_MODULES}/)`],
   globalSetup: "<rootDir>/test/support/global-setup.js",
   globalTeardown: "<rootDir>/test/support/global-teardown.js",
   testSequencer: "<rootDir>/test/support/sequencer.js",
