@@ -4,11 +4,11 @@ import { ApplicationFailure, TemporalFailure } from "@temporalio/common";
 import type { Logger } from "pino";
 import type { Fence } from "../db/queries/fence";
 import { type AgentRef, taskIdOf } from "../domain/contracts/workflow";
-import { ButlerError, messageOf } from "../domain/errors";
+import { passesSoon } from "../domain/error-codes";
+import { ButlerError, hasCode, messageOf } from "../domain/errors";
 import { clip, plain } from "../domain/text";
 
 const HEARTBEAT_MS = 1000;
-const PASSING = new Set(["database_unavailable", "lease_lost", "worker_shutdown"]);
 
 /** Hands the activity back to Temporal, which holds no worker while it waits and shows the reason in its Web UI. */
 export function tryAgain(code: string, reason: string, delayMs: number): ApplicationFailure {
@@ -27,8 +27,7 @@ export function pollDelayMs(): number {
 
 function toFailure(error: unknown, agentId: string, log: Logger): unknown {
   if (error instanceof TemporalFailure) return error;
-  if (error instanceof ButlerError && PASSING.has(error.code))
-    return tryAgain(error.code, error.message, 100);
+  if (error instanceof ButlerError && passesSoon(error.code)) return tryAgain(error.code, error.message, 100);
   const code = error instanceof ButlerError ? error.code : "internal_error";
   const message = plain(clip(messageOf(error), 2000));
   if (code === "internal_error")
@@ -62,7 +61,7 @@ export function agentActivity<
     try {
       return await withHeartbeat(() => run(deps, { ...ref, temporalRunId } as Key, ...args));
     } catch (error) {
-      if (error instanceof ButlerError && error.code === "agent_finished") return ifFinished;
+      if (hasCode(error, "agent_finished")) return ifFinished;
       throw toFailure(error, ref.agentId, deps.log);
     }
   };

@@ -6,6 +6,7 @@ import type { TaskEvent } from "../domain/contracts/events";
 import type { Answer, NewTask, Task, TaskStatus } from "../domain/contracts/tasks";
 import type { BallotFile } from "../domain/council/rules";
 import type { Council, NewCouncil } from "../domain/council/schema";
+import { type ErrorCode, passesSoon } from "../domain/error-codes";
 import { ButlerError } from "../domain/errors";
 import type { ModelSettings } from "../domain/models/model";
 import type { RouteBody, StoredRoute } from "../domain/models/routing";
@@ -40,7 +41,7 @@ export class ApiError extends ButlerError {
     problem: { status: number; code: string; detail: string; errors?: FieldError[] },
     options?: ErrorOptions,
   ) {
-    super(problem.code, problem.detail, options);
+    super(problem.code as ErrorCode, problem.detail, options);
     this.status = problem.status;
     this.errors = problem.errors ?? [];
   }
@@ -127,7 +128,7 @@ export class ButlerClient {
         }
       } catch (error) {
         lostAt ??= Date.now();
-        const isRefusal = error instanceof ButlerError && !PASSING.has(error.code);
+        const isRefusal = error instanceof ButlerError && !passesSoon(error.code);
         if (isRefusal || signal?.aborted || Date.now() - lostAt >= patienceMs) throw error;
         onConnection?.(false);
         await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
@@ -184,8 +185,6 @@ async function* readEvents(body: NonNullable<Response["body"]>): AsyncGenerator<
     await reader.cancel().catch(() => {});
   }
 }
-
-const PASSING = new Set(["no_server", "starting", "database_unavailable", "too_many_requests"]);
 
 const councilPath = (id: string): string => `/councils/${encodeURIComponent(id)}`;
 const taskPath = (id: string): string => `/tasks/${encodeURIComponent(id)}`;

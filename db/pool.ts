@@ -9,6 +9,7 @@ import {
   TypeOverrides,
   types,
 } from "pg";
+import type { ErrorCode } from "../domain/error-codes";
 import { ButlerError, messageOf } from "../domain/errors";
 
 export interface Queryable {
@@ -41,7 +42,7 @@ const DUE_WORK = "BT200";
 const NAMES = new Map<string, string>();
 
 /** Raised by the SQL functions that check who is writing. */
-const FENCE_CODES: Record<string, string> = {
+const FENCE_CODES: Record<string, ErrorCode> = {
   BT001: "stale_run",
   BT002: "agent_finished",
   BT003: "task_closed",

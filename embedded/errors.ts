@@ -1,7 +1,8 @@
+import type { ErrorCode } from "../domain/error-codes";
 import { ButlerError, messageOf } from "../domain/errors";
 
 /** Runs `work`, and turns whatever it throws into a ButlerError of one line. */
-export async function explained<T>(code: string, prefix: string, work: () => Promise<T>): Promise<T> {
+export async function explained<T>(code: ErrorCode, prefix: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (cause) {

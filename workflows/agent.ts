@@ -1,11 +1,6 @@
 /** The one loop of the Butler and of every assistant. */
-import {
-  type Action,
-  type AgentStart,
-  needsOperator,
-  type StepRef,
-  type WaitState,
-} from "../domain/contracts/workflow";
+import { type Action, type AgentStart, type StepRef, type WaitState } from "../domain/contracts/workflow";
+import { needsOperator } from "../domain/error-codes";
 import { activities } from "./activities";
 import { Children } from "./children";
 import { toTemporalFailure } from "./failures";

@@ -1,13 +1,11 @@
 import type { AgentStart } from "../domain/contracts/workflow";
+import { failsCouncil } from "../domain/error-codes";
 import { activities } from "./activities";
 import { Children } from "./children";
 import { supervise } from "./supervise";
 
-/** Whatever else befalls a seat, a bad key too, the meeting's rules deal with: it gets a substitute. */
-const FATAL = new Set(["task_closed", "step_crashed", "internal_error"]);
-
 export function runCouncil(council: AgentStart): Promise<string | undefined> {
-  const seats = new Children(council, (code) => FATAL.has(code));
+  const seats = new Children(council, failsCouncil);
   return supervise(seats, async () => {
     const started = new Set<string>();
     while (!seats.fatal) {

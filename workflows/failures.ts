@@ -1,5 +1,6 @@
 import { ApplicationFailure, isCancellation, TemporalFailure, TerminatedFailure } from "@temporalio/workflow";
 import type { Failure } from "../domain/contracts/workflow";
+import type { ErrorCode } from "../domain/error-codes";
 
 export function describeFailure(error: unknown): Failure {
   if (isCancellation(error)) return { code: "cancelled", message: "It was cancelled." };
@@ -7,7 +8,11 @@ export function describeFailure(error: unknown): Failure {
     if (cause instanceof TerminatedFailure)
       return { code: "terminated", message: "It was terminated in Temporal." };
     if (cause instanceof ApplicationFailure && cause.type) {
-      return { code: cause.type, message: cause.message, agentId: cause.details?.[0] as string | undefined };
+      return {
+        code: cause.type as ErrorCode,
+        message: cause.message,
+        agentId: cause.details?.[0] as string | undefined,
+      };
     }
   }
   return { code: "internal_error", message: error instanceof Error ? error.message : String(error) };

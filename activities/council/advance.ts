@@ -19,6 +19,7 @@ import { childId, type ChildStart, type CouncilState } from "../../domain/contra
 import { conduct, type Reading } from "../../domain/council/conduct";
 import type { Given, Minutes, Need, Try } from "../../domain/council/floor";
 import type { Charter } from "../../domain/council/schema";
+import type { ErrorCode } from "../../domain/error-codes";
 import { ButlerError } from "../../domain/errors";
 import { defaultModelOf } from "../../domain/models/providers";
 import { getChoice, splitModel } from "../../domain/models/routing";
@@ -34,7 +35,7 @@ const speakerKey = (speaker: string): string => (speaker === "host" ? "host" : "
 function toTry(step: CouncilStep): Try {
   const { output, brake, failureCode, run } = step;
   const { topic, speaker } = speakingOf(step);
-  const failure = { code: failureCode ?? "internal_error", message: output?.text ?? "" };
+  const failure = { code: (failureCode ?? "internal_error") as ErrorCode, message: output?.text ?? "" };
   const result = output && (brake ? { brake } : output.isError ? { failure } : { text: output.text });
   return { topic, speaker, run, agentId: step.childId ?? "", result };
 }

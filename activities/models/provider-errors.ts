@@ -1,4 +1,5 @@
 /** Decides what a fault means, and says it without the API key. */
+import { ERROR_CODES } from "../../domain/error-codes";
 import { ModelError, type ModelErrorCode, type ProviderEndpoint } from "../../domain/models/model";
 import { type Fault, isRetryableStatus } from "./provider-faults";
 import type { Draft } from "./reply-draft";
@@ -6,20 +7,18 @@ import type { Draft } from "./reply-draft";
 const MAX_WORDS_CHARS = 600;
 const MAX_NAME_CHARS = 120;
 
-const EXPLANATIONS: Record<ModelErrorCode, [problem: string, advice: string]> = {
-  provider_unavailable: [
-    "is unavailable",
-    "Try again later; if it lasts, check the provider and its base URL.",
-  ],
-  bad_key: ["did not accept the API key", "Set a valid key for this provider, with access to this model."],
-  no_credit: ["has no credit left", "Add credit or raise the spend limit at the provider."],
-  unknown_model: ["is not a model that this provider offers", "Check the model's name, or choose another."],
-  bad_base_url: ["was not found at its base URL", "Check the provider's base URL, including any /v1."],
-  context_overflow: ["cannot fit the conversation", "Shorten the input or start a new session."],
-  bad_tool_call: ["wrote a tool call that the provider rejected", "Try again, or choose a stronger model."],
-  stale_thinking: ["no longer accepts its earlier thinking", "Send the conversation again without it."],
-  invalid_request: ["refused the request", "Check the model's settings, or choose another model."],
+const PROBLEMS: Record<ModelErrorCode, string> = {
+  provider_unavailable: "is unavailable",
+  bad_key: "did not accept the API key",
+  no_credit: "has no credit left",
+  unknown_model: "is not a model that this provider offers",
+  bad_base_url: "was not found at its base URL",
+  context_overflow: "cannot fit the conversation",
+  bad_tool_call: "wrote a tool call that the provider rejected",
+  stale_thinking: "no longer accepts its earlier thinking",
+  invalid_request: "refused the request",
 };
+const REFUSAL_ADVICE = "Check the model's settings, or choose another model.";
 
 // "Quota" and "billing" alone prove nothing: Gemini and Groq use both words for a rate limit.
 const NO_CREDIT =
@@ -53,7 +52,8 @@ export function toModelError(
   { endpoint, model, draft }: { endpoint: ProviderEndpoint; model: string; draft: Draft },
 ): ModelError {
   const code = fault.verdict ?? classify(fault, model);
-  const [problem, advice] = EXPLANATIONS[code];
+  const problem = PROBLEMS[code];
+  const advice = code === "invalid_request" ? REFUSAL_ADVICE : ERROR_CODES[code].advice;
   const words = [fault.status, redact(fault.words, endpoint)].filter(Boolean).join(": ");
   const name = clip(`${endpoint.name}/${model}`, MAX_NAME_CHARS);
   const providerCode = fault.code ?? fault.type;

@@ -26,7 +26,7 @@ export function refuseForeigners({ env, server }: Settings): RequestHandler {
     (!isLoopback(env.BUTLER_HOST) && isIP(name.replace(/^\[|]$/g, "")) > 0);
   const refuse = (header: "Host" | "Origin", value: string): ButlerError =>
     new ButlerError(
-      `forbidden_${header.toLowerCase()}`,
+      header === "Host" ? "forbidden_host" : "forbidden_origin",
       `The ${header} "${preview(value)}" is not this server's. If it should be, add it to [server] allowedHosts.`,
     );
 

@@ -4,6 +4,7 @@ import type { ErrorRequestHandler } from "express";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { id } from "../../domain/contracts/tasks";
+import { meaningOf } from "../../domain/error-codes";
 import { ButlerError, messageOf } from "../../domain/errors";
 import { preview } from "../../domain/text";
 import { withoutExcerpt } from "../../domain/text-file";
@@ -19,37 +20,6 @@ export const problem = z
     errors: z.array(z.object({ field: z.string(), message: z.string() })).optional(),
   })
   .meta({ id: "Problem" });
-
-const STATUS_OF: Record<string, number> = {
-  invalid_request: 400,
-  invalid_json: 400,
-  unauthorized: 401,
-  forbidden: 403,
-  forbidden_host: 403,
-  forbidden_origin: 403,
-  not_found: 404,
-  model_not_found: 404,
-  method_not_allowed: 405,
-  already_exists: 409,
-  in_use: 409,
-  memory_full: 409,
-  too_many_files: 409,
-  read_only: 409,
-  session_busy: 409,
-  not_replayable: 409,
-  request_closed: 409,
-  too_many_schedules: 409,
-  body_too_large: 413,
-  unsupported_encoding: 415,
-  unsupported_file_type: 415,
-  unreadable_file: 422,
-  idempotency_key_reused: 422,
-  too_many_requests: 429,
-  too_many_tasks: 429,
-  wrong_master_key: 503,
-  database_unavailable: 503,
-  not_ready: 503,
-};
 
 export class InvalidRequest extends ButlerError {
   constructor(readonly errors: FieldError[]) {
@@ -88,15 +58,15 @@ function fromExpress(error: unknown): unknown {
 export function sendProblems(log: Logger): ErrorRequestHandler {
   return (thrown: unknown, request, response, _next) => {
     const error = fromExpress(thrown);
-    const known = error instanceof ButlerError && error.code in STATUS_OF ? error : undefined;
+    const known = error instanceof ButlerError && meaningOf(error.code).status ? error : undefined;
     if (!known)
       log.error({ err: error, method: request.method, path: request.path }, "A request failed unexpectedly");
     if (response.headersSent) return void response.destroy();
-    const status = STATUS_OF[known?.code ?? ""] ?? 500;
+    const code = known?.code ?? "internal_error";
+    const { status = 500 } = meaningOf(code);
     if (status === 401) response.set("www-authenticate", "Bearer");
     if ((status === 429 || status === 503) && !response.get("retry-after"))
       response.set("retry-after", status === 429 ? "10" : "1");
-    const code = known?.code ?? "internal_error";
     const detail = known?.message ?? "Something went wrong in Butler. Its log has the cause.";
     const errors = known instanceof InvalidRequest ? known.errors : undefined;
     if (request.path.startsWith("/v1/"))

@@ -9,8 +9,9 @@ import { getWatchdogUser, type User } from "../../db/queries/users";
 import { PROBE, PROBE_INPUT, type ProbeContext } from "../../domain/agent/probe";
 import { allowedLimits } from "../../domain/brakes/user-limits";
 import type { TaskEvent } from "../../domain/contracts/events";
+import type { Task } from "../../domain/contracts/tasks";
 import { describeUnpriced } from "../../domain/contracts/usage";
-import type { Failure } from "../../domain/contracts/workflow";
+import { meaningOf } from "../../domain/error-codes";
 import { defaultModelOf, type Provider, type ProviderTest } from "../../domain/models/providers";
 import { findUnservedTiers, listUses, type Use } from "../../domain/models/routing-checks";
 import type { ApiDeps } from "../deps";
@@ -22,12 +23,9 @@ const START_TIMEOUT_MS = 60_000;
 /** Two turns, and room for the replies that a task too would ask for again. */
 const MAX_CALLS = 10;
 
-const PROBLEM_OF: Record<string, ProviderTest["problem"]> = {
-  bad_base_url: "baseUrl",
-  bad_key: "apiKey",
-  unknown_model: "model",
-  no_provider: "model",
-};
+/** Its code may also be the name of a brake. */
+type Failure = NonNullable<Task["error"]>;
+
 const NO_WORKER: Failure = {
   code: "timeout",
   message: "No worker took up the test within a minute. Check that one is running.",
@@ -59,7 +57,7 @@ function blame(
       message: `The model's window is too small for the Butler's prompt and tools: start its server with a larger one. ${message}`,
     };
   // In a task, a host that is not there is an outage. In a test, it is more likely a slip of the finger.
-  const problem = message.includes("the connection failed") ? "baseUrl" : (PROBLEM_OF[code] ?? "other");
+  const problem = message.includes("the connection failed") ? "baseUrl" : (meaningOf(code).field ?? "other");
   // A CLI has no base URL and no key to correct: its message says whether to install it or to log in.
   return { problem: kind === "cli" && problem !== "model" ? "other" : problem, code, message };
 }

@@ -1,6 +1,7 @@
 /** How a task ends other than with an answer. */
 import type { TaskStatus } from "../../domain/contracts/tasks";
-import { type AgentRef, type Failure, needsOperator, taskIdOf } from "../../domain/contracts/workflow";
+import { type AgentRef, type Failure, taskIdOf } from "../../domain/contracts/workflow";
+import { meaningOf, needsOperator } from "../../domain/error-codes";
 import { plain } from "../../domain/text";
 import { type Db, one, type Queryable } from "../pool";
 import { FENCE, type Fence } from "./fence";
@@ -19,11 +20,8 @@ export async function lockSessionAndTask(tx: Queryable, taskId: string): Promise
   ]);
 }
 
-/** Temporal's side of the run is no longer ours, but nothing is wrong with the task: it goes on in a new run. */
-const RESTARTS = new Set(["reset", "run_lost"]);
-
 async function end(tx: Queryable, taskId: string, { code, message, agentId }: Failure): Promise<void> {
-  if (RESTARTS.has(code)) {
+  if (meaningOf(code).retry === "restart") {
     await tx.query("select restart_task($1, $2, $3)", [taskId, code, message]);
     return;
   }

@@ -1,11 +1,12 @@
 /** Runs whose workflows the workers' code may be unable to run, as after an upgrade. */
 import type { AgentRef } from "../../domain/contracts/workflow";
+import type { ErrorCode } from "../../domain/error-codes";
 import { type Db, one, type Queryable } from "../pool";
 import { IS_REQUEST_OVER } from "./dispatch";
 import { lockSessionAndTask } from "./endings";
 import type { Fence } from "./fence";
 
-const WORKFLOW_CHANGED = "workflow_changed";
+const WORKFLOW_CHANGED: ErrorCode = "workflow_changed";
 /** Restarts in a row that may journal nothing. One that journals a step has spent budget, so it can't repeat for ever. */
 const MAX_IDLE_RESTARTS = 3;
 /** Each costs a call to Temporal, and under load many runs are quiet. */

@@ -1,3 +1,5 @@
+import type { ErrorCode } from "../error-codes";
+
 /** What workflows, activities and Temporal clients agree on. It is bundled into workflows, so it imports nothing. */
 
 export const TASK_WORKFLOW = "taskWorkflow";
@@ -54,7 +56,7 @@ export type CouncilState =
   | { done: false; phase: string; children: ChildStart[]; timeoutMs?: number };
 
 export interface Failure {
-  code: string;
+  code: ErrorCode;
   message: string;
   /** The agent where it began. */
   agentId?: string;
@@ -81,22 +83,3 @@ export function agentOfWorkflow(workflowId: string): string | undefined {
 
 /** A cancelled task's rows are closed without its workflow if that has not stopped by then. */
 export const CANCEL_PATIENCE_MS = 3000;
-
-const OWN_FAILURES = new Set([
-  "context_overflow",
-  "invalid_request",
-  "model_refused",
-  "empty_answer",
-  "cancelled",
-  "terminated",
-  "stuck",
-  "malformed_answer",
-]);
-
-/**
- * True if the cause lies outside the agent, as with a bad key. Such a failure is never journalled:
- * it fails the whole task, so that a replay can go on from there.
- */
-export function needsOperator(code: string): boolean {
-  return !OWN_FAILURES.has(code);
-}

@@ -1,4 +1,5 @@
 /** The provider-neutral shape of a model call. Provider formats stay in activities/models/. */
+import type { ModelErrorCode } from "../error-codes";
 import { ButlerError } from "../errors";
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
@@ -119,20 +120,7 @@ export interface ProviderEndpoint {
   baseUrl?: string;
 }
 
-export type ModelErrorCode =
-  /** Overload, rate limit, 5xx, no connection, or a dropped, stalled or aborted stream: worth a retry. */
-  | "provider_unavailable"
-  | "bad_key"
-  | "no_credit"
-  | "unknown_model"
-  /** The base URL does not lead to this kind of API. */
-  | "bad_base_url"
-  | "context_overflow"
-  /** The provider rejected a tool call that its own model wrote. */
-  | "bad_tool_call"
-  /** Thinking blocks no longer fit the conversation: send it again without opaque blocks. */
-  | "stale_thinking"
-  | "invalid_request";
+export type { ModelErrorCode };
 
 export interface ModelErrorDetails {
   /** True if the provider did no work, so that the attempt cost no tokens or money. */

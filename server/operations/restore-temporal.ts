@@ -21,7 +21,7 @@ export interface TemporalSide {
   resetAround(db: Db, load: () => Promise<void>): Promise<void>;
 }
 
-const RESTORED = { code: "run_lost", message: "The database was restored from a backup." };
+const RESTORED = { code: "run_lost", message: "The database was restored from a backup." } as const;
 const DELETION_MS = 180_000;
 
 export async function openTemporalSide(

@@ -14,9 +14,9 @@ import {
 import { type ApiError, ButlerClient } from "../../client";
 import type { Page } from "../../domain/contracts/tasks";
 import type { User } from "../../domain/contracts/users";
+import { passesSoon } from "../../domain/error-codes";
 
 const KEY_ITEM = "butler.apiKey";
-const PASSING = new Set(["no_server", "starting", "database_unavailable", "too_many_requests"]);
 
 export const storedKey = localStorage.getItem(KEY_ITEM) ?? undefined;
 export const client = new ButlerClient({ url: location.origin, apiKey: storedKey });
@@ -49,7 +49,7 @@ export const queries: QueryClient = new QueryClient({
       retry(_count, error) {
         const { code } = error as ApiError;
         if (code === "no_server") onlineManager.setOnline(false);
-        return PASSING.has(code);
+        return passesSoon(code);
       },
       retryDelay: (count) => Math.min(500 * 2 ** count, 5000),
     },

@@ -23,7 +23,7 @@ export async function restartStalledRuns({ db, client, settings, log }: Reconcil
     } else if (outcome === "hopeless") {
       const advice = "Give every worker the same, working version, and replay the task.";
       const failure = {
-        code: "internal_error",
+        code: "internal_error" as const,
         message: `New runs of the workflow fail too. ${advice} ${reason}`,
       };
       if (await closeRun(db, run, failure))

@@ -3,15 +3,15 @@ import { replayTask } from "../../db/queries/replays";
 import { listBrokenPromises, startFollowUp } from "../../db/queries/watchdog/promises";
 import { type FailedTask, listUnattendedFailures } from "../../db/queries/watchdog/suspects";
 import type { Finding } from "../../domain/contracts/alerts";
+import { meaningOf } from "../../domain/error-codes";
 import { ButlerError } from "../../domain/errors";
 import type { WatchdogDeps } from "./deps";
 
-/** A step that kills its worker is not among them: replaying it would take the other tasks down again. */
-const PASSING_CAUSES = new Set(["provider_down", "workflow_ended"]);
 const RECOVER_WITHIN_MS = 3_600_000;
 const MAX_RECOVERIES = 2;
 
-const isPassing = ({ code, needsPerson }: FailedTask): boolean => PASSING_CAUSES.has(code) && !needsPerson;
+const isPassing = ({ code, needsPerson }: FailedTask): boolean =>
+  meaningOf(code).retry === "replay" && !needsPerson;
 
 /** Replays the failures that may have passed, and returns the ones that need a person. */
 export async function healFailures({ db, settings, log }: WatchdogDeps): Promise<Finding[]> {
