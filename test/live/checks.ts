@@ -1,0 +1,29 @@
+import { expectWholeStream } from "../support/crash";
+import type { Lab } from "./lab";
+
+/** These are all of the case's tasks: each completed, with a whole journal and the server's own counts. */
+export async function expectAccountedFor(lab: Lab, ...tasks: any[]) {
+  for (const task of tasks) expect(task).toMatchObject({ status: "completed", error: null });
+  const steps = (await Promise.all(tasks.map(({ id }) => lab.api.steps(id)))).flat();
+  expect(steps.filter(({ status }) => status !== "done")).toEqual([]);
+
+  const counts = lab.serversCounts();
+  expect(counts.inputTokens).toBeGreaterThan(0);
+  expect(counts.outputTokens).toBeGreaterThan(0);
+  for (const items of [tasks, steps]) {
+    const sum = (key: string) => items.reduce((total, { usage }) => total + usage[key], 0);
+    expect(Object.fromEntries(Object.keys(counts).map((key) => [key, sum(key)]))).toEqual(counts);
+  }
+}
+
+/** A reader of the events is left with the Butler's words, once each. */
+export async function expectStreamedAsJournalled(lab: Lab, id: string) {
+  const written = (await lab.api.steps(id)).filter(({ kind, agentId }) => kind === "model" && agentId === id);
+  const shown = expectWholeStream(await lab.api.allEvents(id));
+  expect(shown.join("").trim()).toBe(
+    written
+      .map(({ output }) => output.text)
+      .join("")
+      .trim(),
+  );
+}
