@@ -1,4 +1,4 @@
-const { transform, transformIgnorePatterns, modulePathIgnorePatterns } = require("../../jest.config");
+const [{ transform, runtime }] = require("../../jest.config").projects;
 
 /** @type {import("jest").Config} */
 module.exports = {
@@ -7,8 +7,7 @@ module.exports = {
   // Not `*.test.ts`, so that `npm test` leaves these out.
   testMatch: ["**/*.live.ts"],
   transform,
-  transformIgnorePatterns,
-  modulePathIgnorePatterns,
+  runtime,
   globalSetup: "<rootDir>/test/live/global-setup.ts",
   // One model server takes all the cores that there are.
   maxWorkers: 1,

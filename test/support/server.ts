@@ -1,6 +1,7 @@
+import { Runtime } from "@temporalio/worker";
 import { pino } from "pino";
 import { parseSettings } from "../../domain/settings";
-import { startServer } from "../../server";
+import { type ServerOptions, startServer } from "../../server";
 import { createLogger, installTemporalRuntime } from "../../server/log";
 import { ErrorLog } from "../../workers/watchdog/error-log";
 import { apiAt } from "./api";
@@ -12,9 +13,8 @@ export interface Options {
   toml?: Record<string, any>;
   env?: Record<string, string | undefined>;
   watchdog?: boolean;
+  reach?: ServerOptions["reach"];
 }
-
-let hasRuntime = false;
 
 export function environmentFor(databaseUrl: string, model: Model) {
   return {
@@ -31,11 +31,12 @@ export async function startButler(options: Options = {}) {
   const logs: any[] = [];
   const errors = new ErrorLog();
   const log = createLogger("info", errors, { write: (line) => void logs.push(JSON.parse(line)) });
-  if (!hasRuntime) installTemporalRuntime(pino({ level: process.env.TEST_LOG ?? "silent" }));
-  hasRuntime = true;
+  // Temporal's runtime is the process's, so an earlier test file may have installed it.
+  if (!Runtime.defaultOptions.logger)
+    installTemporalRuntime(pino({ level: process.env.TEST_LOG ?? "silent" }));
   const [database, model] = await Promise.all([createDatabase(), startModel()]);
 
-  function start({ toml, env: extra, watchdog }: Options, roles = { api: true, worker: true }) {
+  function start({ toml, env: extra, watchdog, reach }: Options, roles = { api: true, worker: true }) {
     const env = { ...environmentFor(database.url, model), ...extra };
     const temporal = { taskQueue: database.name, uiUrl: process.env.TEST_TEMPORAL_UI };
     return startServer({
@@ -44,6 +45,7 @@ export async function startButler(options: Options = {}) {
       log,
       say: () => {},
       errors,
+      reach,
       roles: { ...roles, watchdog },
     });
   }
