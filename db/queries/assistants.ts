@@ -1,17 +1,15 @@
 import { type Assistant, BUILT_IN_ASSISTANTS } from "../../domain/agent/assistants";
 import { type Db, json, type Queryable } from "../pool";
 
-/** Those that the user's next task would get. The Butler is not among them. */
+/** The assistants that the user's next task would get. The Butler is not among them. */
 export async function listAssistants(db: Queryable, userId: string | null): Promise<Assistant[]> {
   const rows = await db.query<{ definition: Assistant }>(
     "select definition from assistants where user_id is null or user_id = $1 order by user_id nulls first, from_file desc, name",
     [userId],
   );
-  return [
-    ...new Map(
-      [...BUILT_IN_ASSISTANTS, ...rows.map(({ definition }) => definition)].map((each) => [each.name, each]),
-    ).values(),
-  ];
+  // Of two with one name, the later wins.
+  const all = [...BUILT_IN_ASSISTANTS, ...rows.map(({ definition }) => definition)];
+  return [...new Map(all.map((each) => [each.name, each])).values()];
 }
 
 /** Returns false if one of that name and owner exists and `mayReplace` is false. */
@@ -21,17 +19,12 @@ export async function saveAssistant(
   assistant: Assistant,
   mayReplace: boolean,
 ): Promise<boolean> {
+  const { name, source, model } = assistant;
+  const owner = source === "user" ? userId : null;
   const rows = await db.query(
-    `insert into assistants (name, user_id, from_file, definition, model) values ($1, $2, $3, $4, $5)
-     on conflict (name, (coalesce(user_id::text, '')), from_file) do update set definition = $4, model = $5 where $6 returning name`,
-    [
-      assistant.name,
-      assistant.source === "user" ? userId : null,
-      assistant.source === "file",
-      json(assistant),
-      assistant.model,
-      mayReplace,
-    ],
+    `insert into assistants (name, user_id, from_file, definition, model) values ($name, $owner, $fromFile, $definition, $model)
+     on conflict (name, (coalesce(user_id::text, '')), from_file) do update set definition = $definition, model = $model where $mayReplace returning name`,
+    { name, owner, fromFile: source === "file", definition: json(assistant), model, mayReplace },
   );
   return rows.length > 0;
 }

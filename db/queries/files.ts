@@ -40,8 +40,8 @@ const IN_SESSION = "session_files s join files f on f.id = s.file_id where s.ses
 export function insertFile(db: Queryable, file: NewFile, source: StoredFile["source"]): Promise<StoredFile> {
   return one<StoredFile>(
     db,
-    `insert into files (user_id, name, media_type, source, content, extracted) values ($1, $2, $3, $4, $5, $6) returning ${FILE}`,
-    [file.userId, file.name, file.mediaType, source, file.content, file.extracted],
+    `insert into files (user_id, name, media_type, source, content, extracted) values ($userId, $name, $mediaType, $source, $content, $extracted) returning ${FILE}`,
+    { ...file, source, extracted: file.extracted },
   );
 }
 
@@ -52,10 +52,10 @@ export async function listFiles(
   { cursor, limit, sessionId }: PageQuery & { sessionId?: string },
 ): Promise<Page<StoredFile>> {
   const rows = await db.query<StoredFile & { seq: number }>(
-    `select seq, ${FILE} from files where user_id = $1 and ($2::bigint is null or seq < $2)
-       and ($4::uuid is null or id in (select file_id from session_files where session_id = $4))
-     order by seq desc limit $3`,
-    [userId, cursor, limit + 1, sessionId],
+    `select seq, ${FILE} from files where user_id = $userId and ($cursor::bigint is null or seq < $cursor)
+       and ($sessionId::uuid is null or id in (select file_id from session_files where session_id = $sessionId))
+     order by seq desc limit $limit`,
+    { userId, cursor, limit: limit + 1, sessionId },
   );
   return toPage(rows, limit);
 }
@@ -83,7 +83,7 @@ export function listSessionFiles(db: Queryable, sessionId: string): Promise<Sess
   return db.query(`select f.id, s.name, source, ${PAGES} from ${IN_SESSION} order by f.seq`, [sessionId]);
 }
 
-/** The bytes are for `decodePage`. */
+/** Returns three bytes more than the page, so that `decodePage` can finish a character that the page cuts. */
 export async function findPage(
   db: Queryable,
   sessionId: string,
@@ -91,8 +91,8 @@ export async function findPage(
   page: number,
 ): Promise<{ bytes: Buffer; pages: number } | undefined> {
   const rows = await db.query<{ bytes: Buffer; pages: number }>(
-    `select substr(coalesce(extracted, content), $3, $4) as bytes, ${PAGES} from ${IN_SESSION} and s.name = $2`,
-    [sessionId, name, (page - 1) * PAGE_BYTES + 1, PAGE_BYTES + 3],
+    `select substr(coalesce(extracted, content), $3, ${PAGE_BYTES + 3}) as bytes, ${PAGES} from ${IN_SESSION} and s.name = $2`,
+    [sessionId, name, (page - 1) * PAGE_BYTES + 1],
   );
   return rows[0];
 }
@@ -107,11 +107,8 @@ async function addToSession(
   if (present.length >= MAX_SESSION_FILES)
     throw new ButlerError("too_many_files", `The session has its limit of ${MAX_SESSION_FILES} files.`);
   const taken = present.map((each) => each.name);
-  await tx.query("insert into session_files (session_id, name, file_id) values ($1, $2, $3)", [
-    sessionId,
-    freeName(name, taken),
-    id,
-  ]);
+  const sql = "insert into session_files (session_id, name, file_id) values ($1, $2, $3)";
+  await tx.query(sql, [sessionId, freeName(name, taken), id]);
 }
 
 /** The transaction holds the session's lock. */

@@ -6,10 +6,8 @@ const MEMORY = `id, key, text, updated_at as "updatedAt"`;
 
 /** Newest first. */
 export function listMemories(db: Queryable, userId: string, limit?: number): Promise<Memory[]> {
-  return db.query(`select ${MEMORY} from memories where user_id = $1 order by updated_at desc limit $2`, [
-    userId,
-    limit,
-  ]);
+  const sql = `select ${MEMORY} from memories where user_id = $1 order by updated_at desc limit $2`;
+  return db.query(sql, [userId, limit]);
 }
 
 /** Replaces the fact that has the same key. */
@@ -19,9 +17,10 @@ export async function saveMemory(
   { key, text }: Pick<Memory, "key" | "text">,
 ): Promise<Memory> {
   const [saved] = await db.query<Memory>(
-    `insert into memories (user_id, key, text) select $1, $2, $3 where (select count(*) from memories where user_id = $1 and key <> $2) < $4
-     on conflict (user_id, key) do update set text = $3, updated_at = clock_timestamp() returning ${MEMORY}`,
-    [userId, key, text, MAX_MEMORIES],
+    `insert into memories (user_id, key, text) select $userId, $key, $text
+     where (select count(*) from memories where user_id = $userId and key <> $key) < $max
+     on conflict (user_id, key) do update set text = $text, updated_at = clock_timestamp() returning ${MEMORY}`,
+    { userId, key, text, max: MAX_MEMORIES },
   );
   if (!saved)
     throw new ButlerError(
@@ -46,13 +45,6 @@ export async function deleteMemory(
   userId: string,
   { id, key }: { id?: string; key?: string },
 ): Promise<boolean> {
-  return (
-    (
-      await db.query("delete from memories where user_id = $1 and (id = $2 or key = $3) returning id", [
-        userId,
-        id,
-        key,
-      ])
-    ).length > 0
-  );
+  const sql = "delete from memories where user_id = $1 and (id = $2 or key = $3) returning id";
+  return (await db.query(sql, [userId, id, key])).length > 0;
 }

@@ -24,7 +24,7 @@ export async function findProviderRow(db: Queryable, name: string): Promise<Prov
 }
 
 /**
- * All that are set up, in order of preference. A CLI hides a row of its name, and a row the environment's provider.
+ * The providers that are set up, in order of preference. Of two with one name, a CLI wins over a row, and a row over the environment's.
  * A preset that needs no set-up is among them if `BUTLER_MODEL` or one of `models` names it.
  */
 export async function listProviders(
@@ -74,9 +74,9 @@ export async function insertProvider(
   db: Queryable,
   { name, kind, baseUrl, sealedKey, model, preset }: ProviderRow,
 ): Promise<void> {
-  const sql =
-    "insert into providers (name, kind, base_url, sealed_key, model, preset) values ($1, $2, $3, $4, $5, $6) on conflict do nothing returning name";
-  if ((await db.query(sql, [name, kind, baseUrl, sealedKey, model, preset])).length === 0) {
+  const sql = `insert into providers (name, kind, base_url, sealed_key, model, preset)
+    values ($name, $kind, $baseUrl, $sealedKey, $model, $preset) on conflict do nothing returning name`;
+  if ((await db.query(sql, { name, kind, baseUrl, sealedKey, model, preset })).length === 0) {
     throw new ButlerError(
       "already_exists",
       `There is already a provider named ${name}. Change it with PATCH.`,
@@ -91,17 +91,13 @@ export function updateProvider(
   change: (row: ProviderRow) => ProviderRow,
 ): Promise<void> {
   return db.transaction(async (tx) => {
-    const [row] = await tx.query<ProviderRow>(`select ${ROW} from providers where name = $1 for update`, [
-      name,
-    ]);
+    const select = `select ${ROW} from providers where name = $1 for update`;
+    const [row] = await tx.query<ProviderRow>(select, [name]);
     if (!row) return;
-    const { baseUrl, sealedKey, model } = change(row);
-    await tx.query("update providers set base_url = $2, sealed_key = $3, model = $4 where name = $1", [
-      name,
-      baseUrl,
-      sealedKey,
-      model,
-    ]);
+    await tx.query(
+      "update providers set base_url = $baseUrl, sealed_key = $sealedKey, model = $model where name = $name",
+      { ...change(row), name },
+    );
   });
 }
 

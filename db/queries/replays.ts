@@ -72,9 +72,9 @@ export function listFailedTasks(
 ): Promise<{ id: string; dismissed: boolean }[]> {
   return db.query(
     `select id, cancel_requested_at is not null as dismissed from tasks t
-     where user_id = $1 and status = 'failed' and ($2::text is null or error_code = $2) and ($3::timestamptz is null or ended_at >= $3)
+     where user_id = $userId and status = 'failed' and ($errorCode::text is null or error_code = $errorCode) and ($since::timestamptz is null or ended_at >= $since)
      order by cancel_requested_at is not null or exists (select from tasks where session_id = t.session_id and seq > t.seq and run > 0), seq
-     limit $4`,
-    [userId, errorCode, since, limit],
+     limit $limit`,
+    { userId, errorCode, since, limit },
   );
 }

@@ -10,7 +10,7 @@ import { listProviders } from "./providers";
 const ROUTE = `json_strip_nulls(json_build_object('id', id, 'scope', case when user_id is null then 'system' else 'user' end,
   'tier', tier, 'assistant', assistant, 'model', models[1], 'fallbacks', models[2:])) as route, settings`;
 
-/** The settings come apart from the rest, as a null in `extraBody` must stay. */
+/** The settings are a column of their own, as `json_strip_nulls` would drop a null in `extraBody`. */
 type Row = { route: StoredRoute; settings: ModelSettings | null };
 const toRoute = ({ route, settings }: Row): StoredRoute => (settings ? { ...route, settings } : route);
 
@@ -26,11 +26,12 @@ export async function saveRoute(
   userId: string,
   { scope, tier, assistant, model, fallbacks, settings }: NewRoute,
 ): Promise<StoredRoute> {
+  const owner = scope === "user" ? userId : null;
   const row = await one<Row>(
     db,
-    `insert into routes (user_id, tier, assistant, models, settings) values ($1, $2, $3, $4, $5)
-     on conflict ((coalesce(user_id::text, '')), (coalesce(tier, '')), (coalesce(assistant, ''))) do update set models = $4, settings = $5 returning ${ROUTE}`,
-    [scope === "user" ? userId : null, tier, assistant, [model, ...fallbacks], settings && json(settings)],
+    `insert into routes (user_id, tier, assistant, models, settings) values ($owner, $tier, $assistant, $models, $settings)
+     on conflict ((coalesce(user_id::text, '')), (coalesce(tier, '')), (coalesce(assistant, ''))) do update set models = $models, settings = $settings returning ${ROUTE}`,
+    { owner, tier, assistant, models: [model, ...fallbacks], settings: settings && json(settings) },
   );
   return toRoute(row);
 }
@@ -52,7 +53,7 @@ export async function readRoutingInputs(
   return { requested: null, forced: settings.env.BUTLER_MODEL, routes, providers, assistants };
 }
 
-/** Also the presets that only an assistant names. Those have no say in the default model. */
+/** Includes the presets that only an assistant names, which never supply the default model. */
 export function listUsersProviders(
   db: Queryable,
   settings: Settings,
@@ -64,7 +65,7 @@ export function listUsersProviders(
   ]);
 }
 
-/** Those that anyone's routes and assistants name. */
+/** The models that anyone's routes and assistants name. */
 export async function listNamedModels(db: Queryable): Promise<string[]> {
   const sql =
     "select unnest(models) as model from routes union select model from assistants where model is not null order by 1";

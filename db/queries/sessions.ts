@@ -6,9 +6,8 @@ import { toPage } from "./paging";
 const SESSION = `id, title, created_at as "createdAt"`;
 
 export async function findSession(db: Queryable, userId: string, id: string): Promise<Session | undefined> {
-  return (
-    await db.query<Session>(`select ${SESSION} from sessions where id = $1 and user_id = $2`, [id, userId])
-  )[0];
+  const sql = `select ${SESSION} from sessions where id = $1 and user_id = $2`;
+  return (await db.query<Session>(sql, [id, userId]))[0];
 }
 
 /** Newest first. */
@@ -49,8 +48,8 @@ export async function addMessage(
 ): Promise<void> {
   const [role, marker] = from === "user" || from === "assistant" ? [from, null] : ["system", from];
   await tx.query(
-    "insert into messages (session_id, task_id, role, marker, content) select session_id, id, $2, $3, $4 from tasks where id = $1",
-    [taskId, role, marker, json(content)],
+    "insert into messages (session_id, task_id, role, marker, content) select session_id, id, $role, $marker, $content from tasks where id = $taskId",
+    { taskId, role, marker, content: json(content) },
   );
 }
 

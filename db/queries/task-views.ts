@@ -28,12 +28,8 @@ const TASK = `t.id, t.session_id as "sessionId", case t.agent when 'council' the
   (select temporal_run_id from task_runs where task_id = t.id and run = t.run) as "temporalRunId"`;
 
 export async function findTask(db: Queryable, userId: string, taskId: string): Promise<TaskRow | undefined> {
-  return (
-    await db.query<TaskRow>(`select ${TASK} from tasks t where t.id = $1 and t.user_id = $2`, [
-      taskId,
-      userId,
-    ])
-  )[0];
+  const sql = `select ${TASK} from tasks t where t.id = $1 and t.user_id = $2`;
+  return (await db.query<TaskRow>(sql, [taskId, userId]))[0];
 }
 
 export async function ownsTask(db: Queryable, userId: string, taskId: string): Promise<boolean> {
@@ -48,12 +44,13 @@ export interface TaskFilter extends PageQuery {
 
 /** Newest first. */
 export async function listTasks(db: Queryable, userId: string, filter: TaskFilter): Promise<Page<TaskRow>> {
+  const { status, sessionId, cursor, kind } = filter;
   const rows = await db.query<TaskRow & { seq: number }>(
     `select t.seq, ${TASK} from tasks t
-     where t.user_id = $1 and ($2::text is null or t.status = $2) and ($3::uuid is null or t.session_id = $3) and ($4::bigint is null or t.seq < $4)
-       and ($6::text is null or (t.agent = 'council') = ($6 = 'council'))
-     order by t.seq desc limit $5`,
-    [userId, filter.status, filter.sessionId, filter.cursor, filter.limit + 1, filter.kind],
+     where t.user_id = $userId and ($status::text is null or t.status = $status) and ($sessionId::uuid is null or t.session_id = $sessionId)
+       and ($cursor::bigint is null or t.seq < $cursor) and ($kind::text is null or (t.agent = 'council') = ($kind = 'council'))
+     order by t.seq desc limit $limit`,
+    { userId, status, sessionId, cursor, kind, limit: filter.limit + 1 },
   );
   return toPage(rows, filter.limit);
 }

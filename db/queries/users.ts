@@ -21,11 +21,8 @@ export function listUsers(db: Queryable): Promise<User[]> {
 }
 
 export async function findUser(db: Queryable, nameOrId: string): Promise<User | undefined> {
-  return (
-    await db.query<User>(`select ${USER} from users u where $1 in (name, id::text) and name <> 'watchdog'`, [
-      plain(nameOrId),
-    ])
-  )[0];
+  const sql = `select ${USER} from users u where $1 in (name, id::text) and name <> 'watchdog'`;
+  return (await db.query<User>(sql, [plain(nameOrId)]))[0];
 }
 
 export async function createUser(
@@ -33,10 +30,10 @@ export async function createUser(
   { name, role = "member", limits = {}, timeZone = "UTC" }: NewUser,
 ): Promise<User> {
   const [created] = await db.query<User>(
-    `with u as (insert into users (name, role, limits, time_zone) values ($1, $2, $3, $4) on conflict do nothing returning *),
+    `with u as (insert into users (name, role, limits, time_zone) values ($name, $role, $limits, $timeZone) on conflict do nothing returning *),
        slots as (insert into user_slots (user_id) select id from u)
      select ${USER} from u`,
-    [name, role, json(limits), timeZone],
+    { name, role, limits: json(limits), timeZone },
   );
   if (!created) throw new ButlerError("already_exists", `There is already a user named ${name}.`);
   return created;
@@ -49,21 +46,19 @@ export function updateUser(
 ): Promise<User> {
   return one<User>(
     db,
-    `update users u set role = coalesce($2, role), limits = coalesce($3, limits), time_zone = coalesce($4, time_zone) where id = $1 returning ${USER}`,
-    [id, role, limits && json(limits), timeZone],
+    `update users u set role = coalesce($role, role), limits = coalesce($limits, limits), time_zone = coalesce($timeZone, time_zone)
+     where id = $id returning ${USER}`,
+    { id, role, limits: limits && json(limits), timeZone },
   );
 }
 
 const hashOf = (key: string): string => createHash("sha256").update(key).digest("hex");
 
-/** The only time that the key itself is known. */
+/** Only a hash is stored, so the key can never be shown again. */
 export async function createKey(db: Queryable, userId: string): Promise<{ id: string; key: string }> {
   const key = `btl_${randomBytes(32).toString("base64url")}`;
-  const { id } = await one<{ id: string }>(
-    db,
-    "insert into api_keys (user_id, hash) values ($1, $2) returning id",
-    [userId, hashOf(key)],
-  );
+  const sql = "insert into api_keys (user_id, hash) values ($1, $2) returning id";
+  const { id } = await one<{ id: string }>(db, sql, [userId, hashOf(key)]);
   return { id, key };
 }
 
