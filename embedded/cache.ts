@@ -2,10 +2,9 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { explained } from "./errors";
-import { tryLockFile, type FileLock } from "./file-lock";
+import { waitForLock } from "./file-lock";
 import { isReachableByAll } from "./files";
 import type { LocalOptions } from "./options";
-import { waitUntil } from "./wait";
 
 export interface Installer {
   /** Its folder in the cache. */
@@ -34,14 +33,17 @@ export function findInstalled(name: string): string | undefined {
   return fs.existsSync(path.join(folder, COMPLETE)) ? folder : undefined;
 }
 
-/** Installs in place, since conda's programs can't be moved; only a marker says that it is whole. */
+/** Installs in place, since conda's programs can't be moved; a marker file, written last, says that the install is complete. */
 export function installOnce(installer: Installer, say: LocalOptions["say"]): Promise<string> {
   const { name, title } = installer;
   const folder = path.join(cacheFolder(), name);
   return explained("install_failed", `Could not install ${title} into ${folder}`, async () => {
     createCache(path.dirname(folder));
-    const lock = await waitForLock(`${folder}.lock`, () => say(`Waiting for another install of ${title}…`));
+    const onWait = (): void => say(`Waiting for another install of ${title}…`);
+    const lock = await waitForLock(`${folder}.lock`, AbortSignal.timeout(INSTALL_TIMEOUT_MS), onWait);
+    if (!lock) throw new Error(`another process still holds ${folder}.lock`);
     try {
+      // Another process may have finished it while this one waited.
       if (findInstalled(name)) return folder;
       say(`Installing ${title} into ${folder} (once)…`);
       fs.rmSync(folder, { recursive: true, force: true });
@@ -59,13 +61,4 @@ function createCache(folder: string): void {
   createCache(path.dirname(folder));
   // A strict umask would shut out the user that root's Postgres runs as.
   if (fs.mkdirSync(folder, { recursive: true }) && process.getuid?.() === 0) fs.chmodSync(folder, 0o755);
-}
-
-async function waitForLock(file: string, onWait: () => void): Promise<FileLock> {
-  let lock = tryLockFile(file);
-  if (lock) return lock;
-  onWait();
-  await waitUntil(() => Boolean((lock = tryLockFile(file))), INSTALL_TIMEOUT_MS);
-  if (!lock) throw new Error(`another process still holds ${file}`);
-  return lock;
 }

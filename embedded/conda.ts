@@ -3,14 +3,9 @@ import { findInstalled, installOnce } from "./cache";
 import type { LocalOptions } from "./options";
 import { findOnPath, run } from "./programs";
 
-export interface CondaPackage {
-  spec: string;
-  title: string;
-}
-
-/** The package's bin folder, installed now if need be. Nothing if that would take a missing micromamba. */
+/** The package's bin folder, after installing it if need be. Undefined if that needs micromamba and there is none. */
 export async function findCondaBin(
-  { spec, title }: CondaPackage,
+  { spec, title }: { spec: string; title: string },
   say: LocalOptions["say"],
 ): Promise<string | undefined> {
   const name = spec.replace("=", "-");
@@ -23,11 +18,8 @@ export async function findCondaBin(
     const create = ["create", "--yes", "--quiet", "--prefix", folder];
     const source = ["--override-channels", "--channel", "conda-forge", spec];
     // The umask lets the user that root's Postgres runs as read the files.
-    await run({
-      file: "/bin/sh",
-      args: ["-c", 'umask 022; exec "$@"', "sh", micromamba, ...create, ...source],
-      fd,
-    });
+    const args = ["-c", 'umask 022; exec "$@"', "sh", micromamba, ...create, ...source];
+    await run({ file: "/bin/sh", args, fd });
   };
   return path.join(await installOnce({ name, title, install }, say), "bin");
 }

@@ -49,7 +49,7 @@ export function findRunningServer(home: string): Promise<(Addresses & { pid: num
 
 async function takeLock(home: string): Promise<FileLock> {
   let lock: FileLock | undefined;
-  // A holder with no record has only just taken the lock, or is dying, or is in another container.
+  // Wait a moment for a holder with no pid file: it has only just taken the lock, is dying, or is in another container.
   await waitUntil(() => {
     lock = tryLockFile(path.join(home, "run", "lock"));
     return Boolean(lock ?? findRecordedProcess(home, RECORD));

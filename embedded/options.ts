@@ -7,19 +7,20 @@ export interface LocalOptions {
   say: (line: string) => void;
 }
 
-export interface LocalPostgres {
-  url: string;
-  /** True on PGlite: use a pool of one, and no LISTEN. */
-  singleSession: boolean;
-  /** The folder of pg_dump and its kin, if there is one. */
-  binDir?: string;
+export interface Supervised {
   pid(): number | undefined;
   stop(): Promise<void>;
 }
 
-export interface LocalTemporal {
+export interface LocalPostgres extends Supervised {
+  url: string;
+  /** True on PGlite: use a pool of one, and no LISTEN. */
+  singleSession: boolean;
+  /** The folder of pg_dump, pg_restore and psql, if there is one. */
+  binDir?: string;
+}
+
+export interface LocalTemporal extends Supervised {
   address: string;
   uiUrl: string;
-  pid(): number | undefined;
-  stop(): Promise<void>;
 }

@@ -4,14 +4,9 @@ import { ButlerError } from "../domain/errors";
 import type { LocalOptions, LocalPostgres } from "./options";
 import { claimPort, LOOPBACK } from "./ports";
 import { DATABASE } from "./postgres-cluster";
-import { answersQueries } from "./postgres-probe";
+import { answersQueries } from "./readiness";
 import { run, serverEnv, type Command } from "./programs";
 import { stopLeftover, supervise, type ServerKind } from "./supervisor";
-
-interface Packages {
-  engine: string;
-  socket: string;
-}
 
 const PGLITE: ServerKind = { name: "pglite", stopSignals: ["SIGTERM"], stopGraceMs: 3_000 };
 
@@ -56,7 +51,7 @@ export async function startPglite(options: LocalOptions): Promise<LocalPostgres>
 
   const dataDir = path.join(home, "pglite");
   if (!hasPgliteData(home)) {
-    // Made aside and renamed, so an interrupted first start leaves no half of a database.
+    // Built in a draft folder and then renamed, so an interrupted first start leaves no broken database.
     const draft = fs.mkdtempSync(path.join(home, "run", "pglite-draft-"));
     await run(command(CREATE_SCRIPT, draft, DATABASE));
     fs.renameSync(draft, dataDir);
@@ -69,14 +64,14 @@ export async function startPglite(options: LocalOptions): Promise<LocalPostgres>
       ...PGLITE,
       prepare: () => command(SERVE_SCRIPT, dataDir, DATABASE, LOOPBACK, String(claim.port)),
       isReady: () => answersQueries(url),
-      dispose: () => claim.release(),
+      dispose: claim.release,
     },
     options,
   );
   return { ...server, url, singleSession: true };
 }
 
-function getPackages(home: string): Packages {
+function getPackages(home: string): { engine: string; socket: string } {
   try {
     return {
       engine: require.resolve("@electric-sql/pglite"),

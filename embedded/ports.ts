@@ -9,7 +9,7 @@ export const LOOPBACK = "127.0.0.1";
 
 export interface PortClaim {
   port: number;
-  release(): void;
+  release: () => void;
 }
 
 // Below the range of outgoing connections, one of which could take the port during a restart.

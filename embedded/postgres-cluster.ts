@@ -3,22 +3,23 @@ import fs from "node:fs";
 import path from "node:path";
 import { findText, writePrivate } from "./files";
 import { LOOPBACK } from "./ports";
-import { clearCrashRemains } from "./postgres-remains";
+import { clearCrashRemains, clusterName } from "./postgres-remains";
 import { findPostgresUser, giveTo, type User } from "./postgres-user";
 import { run, serverEnv, type Command } from "./programs";
 
 /** The home's `postgres/` folder, and the means to run programs on the cluster in it. */
 export interface Cluster {
   folder: string;
+  dataDir: string;
   /** The open folder; whoever opened the cluster closes it. */
-  fd: number;
+  handle: fs.promises.FileHandle;
   binDir: string;
   user: User;
 }
 
 export const ROLE = "butler";
 export const DATABASE = "butler";
-export const DATA = "data";
+const DATA = "data";
 const DRAFT_PREFIX = "draft-";
 
 export function findClusterMajor(home: string): number | undefined {
@@ -33,11 +34,12 @@ export async function openCluster(home: string, binDir: string): Promise<Cluster
   const folder = path.join(home, "postgres");
   fs.mkdirSync(folder, { recursive: true });
   fs.chmodSync(folder, 0o711);
-  const user = await findPostgresUser(path.join(folder, DATA));
-  return { folder, binDir, user, fd: fs.openSync(folder, "r") };
+  const dataDir = path.join(folder, DATA);
+  const user = await findPostgresUser(dataDir);
+  return { folder, dataDir, binDir, user, handle: await fs.promises.open(folder) };
 }
 
-/** The cluster is made aside and renamed, so an interrupted first start leaves no half of one. */
+/** The cluster is built in a draft folder and then renamed, so an interrupted first start leaves no broken one. */
 export async function createCluster(cluster: Cluster): Promise<void> {
   const { folder } = cluster;
   for (const old of fs.readdirSync(folder).filter((name) => name.startsWith(DRAFT_PREFIX))) {
@@ -49,19 +51,12 @@ export async function createCluster(cluster: Cluster): Promise<void> {
   giveTo(cluster.user, draftDir);
 
   const locale = ["--encoding=UTF8", "--locale=C", `--lc-ctype=${await characterLocale()}`];
-  await run(
-    commandFor(cluster, "initdb", [
-      ...dataArgs(cluster, draft),
-      `--username=${ROLE}`,
-      "--auth=reject",
-      ...locale,
-    ]),
-  );
-  fs.writeFileSync(path.join(draftDir, "pg_hba.conf"), `host all all ${LOOPBACK}/32 scram-sha-256\n`, {
-    flush: true,
-  });
+  const args = [...dataArgs(cluster, draft), `--username=${ROLE}`, "--auth=reject", ...locale];
+  await run(commandFor(cluster, "initdb", args));
+  const access = `host all all ${LOOPBACK}/32 scram-sha-256\n`;
+  fs.writeFileSync(path.join(draftDir, "pg_hba.conf"), access, { flush: true });
   await runOffline(cluster, draft, `create database ${DATABASE}`);
-  fs.renameSync(draftDir, path.join(folder, DATA));
+  fs.renameSync(draftDir, cluster.dataDir);
 }
 
 /** Sets a new password if there is none on file. The server must be down. */
@@ -74,20 +69,30 @@ export async function ensurePassword(cluster: Cluster): Promise<string> {
   return password;
 }
 
-export function commandFor(
-  { binDir, user, fd }: Cluster,
-  program: string,
-  args: string[],
-  env?: NodeJS.ProcessEnv,
-): Command {
-  return { file: path.join(binDir, program), args, cwd: "/", env: serverEnv(env), user, fd };
+/** Clears what a crash has left, and returns the command that serves the cluster. */
+export async function serverCommand(cluster: Cluster, port: number): Promise<Command> {
+  const settings = [
+    `listen_addresses=${LOOPBACK}`,
+    `port=${port}`,
+    // A socket's path may be only about 100 bytes long, and a home's may be longer.
+    "unix_socket_directories=",
+    "max_connections=200",
+    "timezone=UTC",
+    `cluster_name=${clusterName(cluster.dataDir)}`,
+  ];
+  const args = [...dataArgs(cluster, DATA), ...settings.flatMap((setting) => ["-c", setting])];
+  return commandFor(cluster, "postgres", args, await clearCrashRemains(cluster.dataDir));
+}
+
+function commandFor({ binDir, user, handle }: Cluster, program: string, args: string[], env = {}): Command {
+  return { file: path.join(binDir, program), args, cwd: "/", env: serverEnv(env), user, fd: handle.fd };
 }
 
 /**
  * The unprivileged user may have no way to a home under /root. It gets our open folder as
  * descriptor 3 and goes in through that, so no folder on the way has to be opened up.
  */
-export function dataArgs({ folder, user }: Cluster, name: string): string[] {
+function dataArgs({ folder, user }: Cluster, name: string): string[] {
   return ["-D", path.join(user && process.platform === "linux" ? "/proc/self/fd/3" : folder, name)];
 }
 

@@ -4,7 +4,7 @@ import { run, type Command } from "./programs";
 
 export type User = Command["user"];
 
-/** Postgres refuses to run as root. Nothing for anyone else, who runs it as themselves. */
+/** Postgres refuses to run as root. Undefined unless Butler is root: any other user runs it as themselves. */
 export async function findPostgresUser(dataDir: string): Promise<User> {
   if (process.getuid?.() !== 0) return undefined;
   const owner = fs.statSync(dataDir, { throwIfNoEntry: false });
@@ -19,7 +19,7 @@ export async function findPostgresUser(dataDir: string): Promise<User> {
 
 export function giveTo(user: User, folder: string): void {
   if (!user) return;
-  // The folder goes last: its owner is what says that the job is done.
+  // The folder itself goes last, so that an interrupted change is repeated at the next start.
   for (const entry of [...fs.readdirSync(folder, { recursive: true, encoding: "utf8" }), "."]) {
     fs.lchownSync(path.join(folder, entry), user.uid, user.gid);
   }

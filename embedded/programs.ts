@@ -1,7 +1,6 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
+import { execa, type Options } from "execa";
 import { reasonIn } from "./errors";
 
 export interface Command {
@@ -38,20 +37,22 @@ export function serverEnv(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   return { PATH, HOME, LD_LIBRARY_PATH, LC_ALL: "C", ...extra };
 }
 
+/** Starts a program. The result never rejects, and the program is not killed when Butler exits. */
+export function start(
+  command: Command,
+  output: "pipe" | number,
+  options: Pick<Options, "input" | "detached">,
+) {
+  const { file, args, cwd, env = process.env, user, fd = "ignore" } = command;
+  // execa's types know only the descriptors up to 9.
+  const stdio = ["pipe", output, output, fd] as ["pipe", "pipe", "pipe", "ignore"];
+  const fixed = { extendEnv: false, reject: false, cleanup: false } as const;
+  return execa(file, args, { cwd, env, ...user, stdio, ...fixed, ...options });
+}
+
 /** Runs a program to its end and returns its stdout. */
-export async function run({ file, args, cwd, env, user, fd }: Command, input = ""): Promise<string> {
-  const child = spawn(file, args, {
-    cwd,
-    env: env ?? process.env,
-    ...user,
-    stdio: ["pipe", "pipe", "pipe", fd ?? "ignore"],
-  });
-  const output = { stdout: "", stderr: "" };
-  child.stdout?.setEncoding("utf8").on("data", (text: string) => (output.stdout += text));
-  child.stderr?.setEncoding("utf8").on("data", (text: string) => (output.stderr += text));
-  // A program that ends without reading its input is judged by its exit code.
-  child.stdin?.on("error", () => undefined).end(input);
-  await once(child, "close");
-  if (child.exitCode !== 0) throw new Error(reasonIn(output.stderr || output.stdout));
-  return output.stdout;
+export async function run(command: Command, input = ""): Promise<string> {
+  const { failed, stdout, stderr, originalMessage = "" } = await start(command, "pipe", { input });
+  if (failed) throw new Error(reasonIn(stderr || stdout || originalMessage));
+  return stdout;
 }

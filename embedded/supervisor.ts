@@ -1,10 +1,12 @@
+import fs from "node:fs";
+import path from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../domain/errors";
-import type { LocalOptions } from "./options";
-import { findRecordedProcess, forgetProcess } from "./pid-file";
-import { endProcess, isAlive, type ProcessId } from "./processes";
-import type { Command } from "./programs";
-import { spawnServer, type ServerProcess } from "./server-process";
+import { reasonIn } from "./errors";
+import type { LocalOptions, Supervised } from "./options";
+import { findRecordedProcess, forgetProcess, recordProcess } from "./pid-file";
+import { endProcess, findProcess, isAlive, type ProcessId } from "./processes";
+import { type Command, start } from "./programs";
 import { waitUntil } from "./wait";
 
 export interface ServerKind {
@@ -23,15 +25,44 @@ export interface Service extends ServerKind {
   dispose(): void | Promise<void>;
 }
 
-export interface Supervised {
-  pid(): number | undefined;
-  stop(): Promise<void>;
+interface ServerProcess {
+  id: ProcessId;
+  exited: Promise<unknown>;
+  /** Why it failed, by its own output. */
+  describeFailure(): string;
 }
 
+const MAX_LOG_BYTES = 10_000_000;
 const READY_TIMEOUT_MS = 120_000;
 const BACK_OFF = { firstMs: 100, maxMs: 5_000, resetAfterMs: 10_000 };
 
-/** Stops the server that a killed Butler left running. Only a child of ours could be watched. */
+// The shell becomes the server only once its pid is on record, so no crash leaves an unknown one behind.
+const GATE = 'read -r go && exec "$@" </dev/null';
+
+/** Starts a server in a process group of its own, with its output in the home's `logs/<name>.log`. */
+async function spawnServer(home: string, name: string, command: Command): Promise<ServerProcess> {
+  const logFile = path.join(home, "logs", `${name}.log`);
+  if (fs.existsSync(logFile) && fs.statSync(logFile).size > MAX_LOG_BYTES)
+    fs.renameSync(logFile, `${logFile}.1`);
+  const logFd = fs.openSync(logFile, "a", 0o600);
+  const logStart = fs.fstatSync(logFd).size;
+  const describeFailure = (): string =>
+    `${reasonIn(fs.readFileSync(logFile).subarray(logStart).toString())} (see ${logFile})`;
+  const args = ["-c", GATE, "sh", command.file, ...command.args];
+  const child = start({ ...command, file: "/bin/sh", args }, logFd, { detached: true });
+  fs.closeSync(logFd);
+  try {
+    const id = child.pid && findProcess(child.pid);
+    if (!id) throw new Error((await child).originalMessage || "it was killed as it started");
+    recordProcess(home, name, id);
+    child.stdin.write("\n");
+    return { id, exited: child, describeFailure };
+  } finally {
+    child.stdin.end();
+  }
+}
+
+/** Stops the server that a killed Butler left running. It can't be kept, as only a child's exit can be watched. */
 export async function stopLeftover(kind: ServerKind, { home, log }: LocalOptions): Promise<void> {
   const leftover = findRecordedProcess(home, kind.name);
   if (!leftover) return;

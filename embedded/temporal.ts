@@ -8,16 +8,10 @@ import { claimPort, isListening, LOOPBACK } from "./ports";
 import { serverEnv } from "./programs";
 import { stopLeftover, supervise, type ServerKind } from "./supervisor";
 import { getTemporalBinary } from "./temporal-binary";
-import { ensureSearchAttributes } from "./temporal-probe";
+import { ensureSearchAttributes } from "./readiness";
 
-interface Ports {
-  grpc: number;
-  ui: number;
-}
-
-// It may drain open long polls for seconds, while SQLite loses nothing to a SIGKILL.
-const TEMPORAL: ServerKind = { name: "temporal", stopSignals: ["SIGTERM"], stopGraceMs: 1_500 };
-const USUAL_PORTS: Ports = { grpc: 7233, ui: 8233 };
+// A short grace: Temporal may wait seconds for open long polls, and SQLite loses nothing to a SIGKILL.
+export const TEMPORAL: ServerKind = { name: "temporal", stopSignals: ["SIGTERM"], stopGraceMs: 1_500 };
 const DATABASE = "temporal.db";
 const UNFINISHED = "first-start-unfinished";
 
@@ -55,15 +49,15 @@ export function startTemporal(
     const file = await getTemporalBinary(local.say);
     const folder = prepareFolder(local.home);
 
-    const grpc = await claimPort(local.home, "temporal", USUAL_PORTS.grpc);
-    const ui = await claimPort(local.home, "temporalUi", USUAL_PORTS.ui);
-    const ports = { grpc: grpc.port, ui: ui.port };
+    const grpc = await claimPort(local.home, "temporal", 7233);
+    const ui = await claimPort(local.home, "temporalUi", 8233);
+    const args = argsFor(grpc.port, ui.port, searchAttributes);
     const server = await supervise(
       {
         ...TEMPORAL,
-        prepare: () => ({ file, args: argsFor(ports, searchAttributes), cwd: folder, env: serverEnv(ENV) }),
+        prepare: () => ({ file, args, cwd: folder, env: serverEnv(ENV) }),
         isReady: async () =>
-          (await isListening(ports.ui)) && (await ensureSearchAttributes(ports.grpc, searchAttributes)),
+          (await isListening(ui.port)) && (await ensureSearchAttributes(grpc.port, searchAttributes)),
         dispose() {
           grpc.release();
           ui.release();
@@ -72,7 +66,7 @@ export function startTemporal(
       local,
     );
     fs.rmSync(path.join(folder, UNFINISHED), { force: true });
-    return { ...server, address: `${LOOPBACK}:${ports.grpc}`, uiUrl: `http://${LOOPBACK}:${ports.ui}` };
+    return { ...server, address: `${LOOPBACK}:${grpc.port}`, uiUrl: `http://${LOOPBACK}:${ui.port}` };
   });
 }
 
@@ -90,15 +84,15 @@ function prepareFolder(home: string): string {
   return folder;
 }
 
-function argsFor(ports: Ports, searchAttributes: string[]): string[] {
+function argsFor(grpcPort: number, uiPort: number, searchAttributes: string[]): string[] {
   return [
     "server",
     "start-dev",
     // Relative, because it becomes part of a URL, where a "?" or "#" in the home's path would end it.
     `--db-filename=${DATABASE}`,
     `--ip=${LOOPBACK}`,
-    `--port=${ports.grpc}`,
-    `--ui-port=${ports.ui}`,
+    `--port=${grpcPort}`,
+    `--ui-port=${uiPort}`,
     ...SQLITE_PRAGMAS.map((pragma) => `--sqlite-pragma=${pragma}`),
     ...DYNAMIC_CONFIG.map((setting) => `--dynamic-config-value=${setting}`),
     ...searchAttributes.map((name) => `--search-attribute=${name}=Keyword`),

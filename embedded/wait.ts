@@ -2,15 +2,11 @@ import { setTimeout as delay } from "node:timers/promises";
 
 const POLL_MS = 25;
 
-/** False if the time ran out before `condition` held. */
-export async function waitUntil(
-  condition: () => boolean | Promise<boolean>,
-  timeoutMs: number,
-): Promise<boolean> {
+/** Calls `check` until it returns something truthy or the time runs out. Returns its last result. */
+export async function waitUntil<T>(check: () => T | Promise<T>, timeoutMs = Infinity): Promise<T> {
   const deadline = performance.now() + timeoutMs;
-  while (!(await condition())) {
-    if (performance.now() >= deadline) return false;
-    await delay(POLL_MS);
+  for (; ; await delay(POLL_MS)) {
+    const result = await check();
+    if (result || performance.now() >= deadline) return result;
   }
-  return true;
 }

@@ -85,7 +85,7 @@ function send(url: URL, options: GuardedOptions, rules: AddressRules): Promise<I
       .catch((error: Error) => done(error, ""));
   };
   return new Promise((fulfil, reject) => {
-    // Node looks up no literal.
+    // Node does not call `lookup` for an IP address.
     const host = hostOf(url);
     if (isIP(host)) check(host);
     // A shared agent could hand over a socket that was opened under other rules.

@@ -1,4 +1,7 @@
 /** A file in a request's body, as a form's field or as it is. */
+import { buffer } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import busboy from "busboy";
 import type { Request } from "express";
 import { MAX_UPLOAD_BYTES } from "../../domain/contracts/files";
 import { ButlerError } from "../../domain/errors";
@@ -18,48 +21,56 @@ const tooLarge = (): ButlerError => new ButlerError("body_too_large", "The file 
 const badFile = (message: string): ButlerError => new InvalidRequest([{ field: "file", message }]);
 
 /** Express's own readers take in all of a body that is too large before they say so. */
-function readBody(request: Request): Promise<Buffer> {
-  if (Number(request.headers["content-length"]) > MAX_BODY_BYTES) throw tooLarge();
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let bytes = 0;
-    request.on("data", (chunk: Buffer) => {
+async function* readBody(request: Request): AsyncGenerator<Buffer> {
+  let bytes = 0;
+  try {
+    for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
       bytes += chunk.length;
-      if (bytes <= MAX_BODY_BYTES) return void chunks.push(chunk);
-      chunks.length = 0;
-      reject(tooLarge());
+      if (bytes > MAX_BODY_BYTES) break;
+      yield chunk;
+    }
+  } catch {
+    throw badFile("was cut off");
+  } finally {
+    // Some clients read the refusal only once they have sent everything.
+    request.resume();
+  }
+  if (bytes > MAX_BODY_BYTES) throw tooLarge();
+}
+
+async function readForm(request: Request): Promise<Upload> {
+  const given: ({ info: busboy.FileInfo; chunks: Buffer[] } | undefined)[] = [];
+  const limits = { parts: MAX_FORM_FIELDS + 1 };
+  try {
+    // With `preservePath`, a name with a folder is refused later, and not shortened in silence.
+    const form = busboy({ headers: request.headers, limits, preservePath: true, defParamCharset: "utf8" });
+    form.on("partsLimit", () => form.destroy(badFile(`is in a form with over ${MAX_FORM_FIELDS} fields`)));
+    form.on("field", (field) => field === "file" && given.push(undefined));
+    form.on("file", (field, stream, info) => {
+      const chunks: Buffer[] = [];
+      // The form fails with the same error.
+      stream.on("data", (chunk: Buffer) => chunks.push(chunk)).on("error", () => {});
+      if (field === "file") given.push({ info, chunks });
     });
-    request.on("end", () => resolve(Buffer.concat(chunks)));
-    request.on("error", () => reject(badFile("was cut off")));
-  });
-}
-
-/** The form is parsed in one go, which a body of nothing but tiny fields would make slow. */
-function hasManyFields(body: Buffer): boolean {
-  const start = body.indexOf("--");
-  const boundary = body.subarray(start, Math.min(body.indexOf("\r\n", start), start + 72));
-  let at = start;
-  for (let count = 0; count <= MAX_FORM_FIELDS && at >= 0; count++) at = body.indexOf(boundary, at + 1);
-  return boundary.length > 0 && at >= 0;
-}
-
-async function readForm(body: Buffer, contentType: string): Promise<Upload> {
-  if (hasManyFields(body)) throw badFile(`is in a form with over ${MAX_FORM_FIELDS} fields`);
-  const form = await new Response(body, { headers: { "content-type": contentType } }).formData().catch(() => {
-    throw badFile("is in a body that is not valid multipart/form-data");
-  });
-  const [file, ...others] = form.getAll("file");
-  if (typeof file !== "object" || others.length > 0)
+    await pipeline(readBody(request), form);
+  } catch (error) {
+    throw error instanceof ButlerError
+      ? error
+      : badFile("is in a body that is not valid multipart/form-data");
+  }
+  const [file] = given;
+  if (!file || given.length > 1)
     throw badFile("must be exactly one file, as curl -F file=@notes.md sends it");
-  return { name: file.name, declaredType: file.type, content: Buffer.from(await file.arrayBuffer()) };
+  // Browsers and curl percent-encode quotes and line breaks in a name, and nothing else.
+  const name = file.info.filename?.replace(/%(22|0A|0D)/gi, (code) => decodeURIComponent(code));
+  return { name, declaredType: file.info.mimeType, content: Buffer.concat(file.chunks) };
 }
 
 export async function readUpload(request: Request): Promise<Upload> {
-  const declaredType = request.headers["content-type"] ?? "";
-  const body = await readBody(request);
+  if (Number(request.headers["content-length"]) > MAX_BODY_BYTES) throw tooLarge();
   const upload = request.is("multipart/form-data")
-    ? await readForm(body, declaredType)
-    : { declaredType, content: body };
+    ? await readForm(request)
+    : { declaredType: request.headers["content-type"] ?? "", content: await buffer(readBody(request)) };
   if (upload.content.length > MAX_UPLOAD_BYTES) throw tooLarge();
   if (upload.content.length === 0) throw badFile("is empty");
   return upload;

@@ -24,7 +24,7 @@ function getMediaType(name: string, declared = ""): string {
   );
 }
 
-/** UTF-16 can pass for UTF-8, but for its NULs. */
+/** UTF-16 text can be valid UTF-8 too. Its NUL bytes give it away. */
 function requireText(content: Buffer): void {
   if (!isUtf8(content) || content.includes(0))
     throw new ButlerError(

@@ -1,7 +1,5 @@
-/** A small PDF can unpack to gigabytes or loop for ever, so each is read by a process that can be lost. */
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { buffer } from "node:stream/consumers";
+/** A small PDF can unpack to gigabytes or loop for ever, so each is read in a process of its own. */
+import { execa } from "execa";
 import { MAX_UPLOAD_BYTES } from "../../domain/contracts/files";
 import { ButlerError } from "../../domain/errors";
 import { preview } from "../../domain/text";
@@ -53,17 +51,20 @@ const UNMAPPED = "Chinese, Japanese or Korean text in a kind of font that Butler
 const unreadable = (why: string): ButlerError => new ButlerError("unreadable_file", `The PDF ${why}`);
 
 async function extract(pdf: Buffer, signal: AbortSignal): Promise<string> {
-  const child = spawn(process.execPath, ["-e", PROGRAM, require.resolve("unpdf"), READER], {
+  const reader = await execa(process.execPath, ["-e", PROGRAM, require.resolve("unpdf"), READER], {
+    input: pdf,
+    stderr: "ignore",
+    extendEnv: false,
     env: {},
-    signal,
-    stdio: ["pipe", "pipe", "ignore"],
+    cancelSignal: signal,
+    reject: false,
   });
-  child.stdin.on("error", () => {}).end(pdf);
-  const [output] = await Promise.all([buffer(child.stdout), once(child, "close")]);
-  if (child.signalCode)
+  if (reader.isCanceled) throw unreadable("was not read, as the client has gone.");
+  if (reader.signal)
     throw unreadable(`takes over ${MAX_SECONDS} seconds or 1 GB of memory to read. Split it.`);
-  if (child.exitCode !== 0) throw unreadable("stopped the reader, and may be damaged.");
-  const { text, lacksMap, name, message = "" } = JSON.parse(output.toString()) as Extraction;
+  if (reader.exitCode === undefined) throw reader.cause;
+  if (reader.failed) throw unreadable("stopped the reader, and may be damaged.");
+  const { text, lacksMap, name, message = "" } = JSON.parse(reader.stdout) as Extraction;
   if (name === "PasswordException") throw unreadable("needs a password. Save a copy without one.");
   if (text === undefined) throw unreadable(`can't be read, and may be damaged: ${preview(message, 200)}`);
   if (lacksMap && !text.trim())
@@ -73,17 +74,13 @@ async function extract(pdf: Buffer, signal: AbortSignal): Promise<string> {
   return lacksMap ? `[Incomplete: this PDF also has ${UNMAPPED}. Tell the user.]\n${text}` : text;
 }
 
-export type PdfReader = (pdf: Buffer, signal: AbortSignal) => Promise<string>;
-
-export function createPdfReader(): PdfReader {
+export function createPdfReader(): typeof extract {
   const running = new Set<Promise<unknown>>();
   return async (pdf, signal) => {
     while (running.size >= MAX_AT_ONCE) await Promise.race(running);
     const text = extract(pdf, signal);
     const ended: Promise<unknown> = text.catch(() => {}).finally(() => running.delete(ended));
     running.add(ended);
-    return text.catch((error: unknown) => {
-      throw signal.aborted ? unreadable("was not read, as the client has gone.") : error;
-    });
+    return text;
   };
 }

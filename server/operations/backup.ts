@@ -18,8 +18,11 @@ export function backupPath(home: string, kind: string, extension = "dump"): stri
   return path.join(folder, `${kind}-${new Date().toISOString().replace(/[-:.]/g, "")}.${extension}`);
 }
 
-/** Has `write` make a file or folder aside, so that whatever has a backup's name is whole. */
-export async function writeWhole(target: string, write: (draft: string) => Promise<unknown>): Promise<void> {
+/** `write` makes a draft, which is then renamed, so that no incomplete file or folder has a backup's name. */
+export async function writeAtomically(
+  target: string,
+  write: (draft: string) => Promise<unknown>,
+): Promise<void> {
   const draft = path.join(path.dirname(target), `.${randomUUID()}.partial`);
   try {
     await write(draft);
@@ -31,7 +34,7 @@ export async function writeWhole(target: string, write: (draft: string) => Promi
 
 /** One snapshot, so it is consistent even while a server writes. */
 export function dump(tools: PostgresTools, file: string): Promise<void> {
-  return writeWhole(file, (draft) => {
+  return writeAtomically(file, (draft) => {
     fs.writeFileSync(draft, "", { mode: 0o600, flag: "wx" });
     const schema = `--schema="${tools.schema.replaceAll('"', '""')}"`;
     return tools.run("pg_dump", ["--no-password", "--format=custom", schema, `--file=${draft}`]);

@@ -1,7 +1,7 @@
 import path from "node:path";
 import { type DatabaseFacts, describeDatabase, libpqEnvironment } from "../../db/backup";
 import { ButlerError } from "../../domain/errors";
-import { findPostgresBinaries } from "../../embedded/postgres-binaries";
+import { findPostgresBinaries, readMajor } from "../../embedded/postgres-binaries";
 import { run, serverEnv } from "../../embedded/programs";
 import type { OpenDatabase } from "../with-database";
 
@@ -10,7 +10,7 @@ export interface PostgresTools extends DatabaseFacts {
   run(program: "pg_dump" | "pg_restore" | "psql", args: string[]): Promise<string>;
 }
 
-/** Of the server's own major version: an older pg_dump refuses it, and a newer one writes SQL that it may refuse. */
+/** The tools must be of the server's own major version: an older pg_dump refuses it, and a newer one writes SQL that it may refuse. */
 export async function getPostgresTools(
   database: OpenDatabase,
   say: (line: string) => void,
@@ -28,10 +28,7 @@ export async function getPostgresTools(
     run: (program, args) => run({ file: path.join(binDir, program), args, env }),
   });
   if (database.binDir) return toolsIn(database.binDir);
-
-  const onPath = toolsIn("");
-  const version = await onPath.run("pg_dump", ["--version"]).catch(() => "");
-  if (Number(/\(PostgreSQL\) (\d+)/.exec(version)?.[1]) === facts.major) return onPath;
+  if ((await readMajor("pg_dump")) === facts.major) return toolsIn("");
   const found = await findPostgresBinaries(facts.major, say);
   if (found) return toolsIn(found.binDir);
   throw new ButlerError(

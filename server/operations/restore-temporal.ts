@@ -9,6 +9,7 @@ import { closeRun } from "../../db/queries/endings";
 import { agentOfWorkflow, workflowIdOf } from "../../domain/contracts/workflow";
 import { ButlerError, messageOf } from "../../domain/errors";
 import { stopLeftover } from "../../embedded/supervisor";
+import { TEMPORAL } from "../../embedded/temporal";
 import { waitUntil } from "../../embedded/wait";
 import { ignoreNotFound } from "../../workers/reconciler/dispatcher";
 import type { Cleanups } from "../cleanups";
@@ -16,21 +17,18 @@ import type { ServiceOptions } from "../service-options";
 import { connectClient, targetFromEnvironment } from "../temporal";
 import { homeOf } from "../with-database";
 
-export interface TemporalSide {
-  /** If `load` fails, Temporal is left as it was. */
-  resetAround(db: Db, load: () => Promise<void>): Promise<void>;
-}
+/** Runs `load`, and resets Temporal to match. If `load` fails, Temporal is left as it was. */
+type LoadAndReset = (db: Db, load: () => Promise<void>) => Promise<void>;
 
 const RESTORED = { code: "run_lost", message: "The database was restored from a backup." } as const;
 const DELETION_MS = 180_000;
 
-export async function openTemporalSide(
+export async function prepareTemporalReset(
   options: ServiceOptions,
   cleanups: Cleanups,
   force: boolean,
-): Promise<TemporalSide> {
-  if (!options.settings.env.TEMPORAL_ADDRESS)
-    return { resetAround: (_db, load) => setEmbeddedAside(options, load) };
+): Promise<LoadAndReset> {
+  if (!options.settings.env.TEMPORAL_ADDRESS) return (_db, load) => setEmbeddedAside(options, load);
 
   const client = await connectClient(targetFromEnvironment(options.env));
   cleanups.add(() => client.connection.close());
@@ -40,14 +38,12 @@ export async function openTemporalSide(
       `Temporal has running tasks on the task queue "${taskQueue}". If another Butler owns them, choose another [temporal] taskQueue; with --force, they are ended.`,
     );
   }
-  return {
-    async resetAround(db, load) {
-      await load();
-      await startAfresh(client, db, options).catch((cause: unknown) => {
-        const message = `The database is restored, but Temporal's workflows were not reset: ${messageOf(cause)}. Restore again with --force before you start a server.`;
-        throw new ButlerError("restore_unfinished", message, { cause });
-      });
-    },
+  return async (db, load) => {
+    await load();
+    await resetWorkflows(client, db, options).catch((cause: unknown) => {
+      const message = `The database is restored, but Temporal's workflows were not reset: ${messageOf(cause)}. Restore again with --force before you start a server.`;
+      throw new ButlerError("restore_unfinished", message, { cause });
+    });
   };
 }
 
@@ -56,10 +52,7 @@ async function setEmbeddedAside(options: ServiceOptions, load: () => Promise<voi
   const home = homeOf(options);
   const folder = path.join(home, "temporal");
   if (!fs.existsSync(folder)) return load();
-  await stopLeftover(
-    { name: "temporal", stopSignals: ["SIGTERM"], stopGraceMs: 1_500 },
-    { ...options, home },
-  );
+  await stopLeftover(TEMPORAL, { ...options, home });
   const aside = `${folder}.before-restore`;
   fs.rmSync(aside, { recursive: true, force: true });
   fs.renameSync(folder, aside);
@@ -81,7 +74,7 @@ async function listRunning(client: Client, taskQueue: string): Promise<WorkflowE
   return running.filter(({ workflowId }) => agentOfWorkflow(workflowId));
 }
 
-async function startAfresh(client: Client, db: Db, { settings, say }: ServiceOptions): Promise<void> {
+async function resetWorkflows(client: Client, db: Db, { settings, say }: ServiceOptions): Promise<void> {
   const { taskQueue } = settings.temporal;
   for (const { workflowId, runId } of await listRunning(client, taskQueue)) {
     await client.workflow.getHandle(workflowId, runId).terminate(RESTORED.message).catch(ignoreNotFound);
@@ -90,17 +83,13 @@ async function startAfresh(client: Client, db: Db, { settings, say }: ServiceOpt
   for (const task of await listOpenTasks(db)) if (task.run > 0) await closeRun(db, task, RESTORED);
 
   // A first run is refused while Temporal remembers its id, as it does if a queued task ran after the backup.
+  const { namespace } = client.options;
   const deleted: WorkflowExecutionInfo[] = [];
   for (const task of (await listOpenTasks(db)).filter(({ run }) => run <= 1)) {
-    for (const workflow of await list(
-      client,
-      `TaskQueue = '${taskQueue}' and WorkflowId = '${workflowIdOf(task)}'`,
-    )) {
+    const query = `TaskQueue = '${taskQueue}' and WorkflowId = '${workflowIdOf(task)}'`;
+    for (const workflow of await list(client, query)) {
       const workflowExecution = { workflowId: workflow.workflowId, runId: workflow.runId };
-      await client.workflowService.deleteWorkflowExecution({
-        namespace: client.options.namespace,
-        workflowExecution,
-      });
+      await client.workflowService.deleteWorkflowExecution({ namespace, workflowExecution });
       deleted.push(workflow);
     }
   }

@@ -12,7 +12,7 @@ import type { ServiceOptions } from "../service-options";
 import { homeOf, openOwnDatabase } from "../with-database";
 import { backupPath, dump } from "./backup";
 import { getPostgresTools, type PostgresTools } from "./postgres-tools";
-import { openTemporalSide } from "./restore-temporal";
+import { prepareTemporalReset } from "./restore-temporal";
 
 const MAGIC = "PGDMP";
 const HEADER_BYTES = 16_384;
@@ -41,7 +41,7 @@ export async function restore(options: ServiceOptions, given: string, force: boo
         "the database is not empty. With --force, what it holds is backed up and then replaced.",
       );
     }
-    const temporal = await openTemporalSide(options, cleanups, force);
+    const loadAndReset = await prepareTemporalReset(options, cleanups, force);
     if (tools.hasTables) {
       const saved = backupPath(home, "before-restore");
       await dump(tools, saved);
@@ -49,7 +49,7 @@ export async function restore(options: ServiceOptions, given: string, force: boo
       // A server on another host may have started meanwhile.
       await refuseIfInUse(database.db);
     }
-    await temporal.resetAround(database.db, () => load(tools, script));
+    await loadAndReset(database.db, () => load(tools, script));
   }).finally(() => cleanups.run());
 }
 

@@ -4,7 +4,7 @@ import { migrate, needsUpgrade } from "../../db/migrate";
 import { ButlerError, messageOf } from "../../domain/errors";
 import type { ServiceOptions } from "../service-options";
 import { homeOf, type OpenDatabase } from "../with-database";
-import { backupPath, dump, writeWhole } from "./backup";
+import { backupPath, dump, writeAtomically } from "./backup";
 import { getPostgresTools } from "./postgres-tools";
 
 const KIND = "before-migration";
@@ -31,7 +31,9 @@ async function backUpFirst(opened: OpenDatabase, options: ServiceOptions): Promi
   let database = opened;
   if (opened.singleSession && opened.whileStopped) {
     database = await opened.whileStopped(() =>
-      writeWhole(target, (draft) => fs.promises.cp(path.join(home, "pglite"), draft, { recursive: true })),
+      writeAtomically(target, (draft) =>
+        fs.promises.cp(path.join(home, "pglite"), draft, { recursive: true }),
+      ),
     );
   } else {
     await dump(await getPostgresTools(opened, options.say), target);

@@ -1,6 +1,3 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   deserializeMessage,
   type JSONRPCMessage,
@@ -9,12 +6,12 @@ import {
 } from "@modelcontextprotocol/client";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import { messageOf } from "../../../domain/errors";
+import { type ProcessGroup, startProcessGroup } from "../../process-group";
 import type { ServerConfig } from "./config";
 import { quoteLongNumbers } from "./numbers";
 
 /** A server may send its result twice, as text and as structured content. */
 const MAX_MESSAGE_BYTES = 128 * 1024 * 1024;
-const GRACE_MS = 1000;
 
 /**
  * A stdio server in a process group of its own. The client's own transport signals only the process
@@ -24,11 +21,9 @@ export class ServerProcess implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
-  /** Set once it has ended by its own fault. */
+  /** Why it ended, unless Butler closed it. */
   fault?: string;
-  stderrTail = "";
-  private child?: ChildProcessWithoutNullStreams;
-  private ended: Promise<unknown> = Promise.resolve();
+  group?: ProcessGroup;
   private closing?: Promise<void>;
   /** The start of a message whose end is still to come. */
   private rest = { text: "", bytes: 0 };
@@ -40,53 +35,30 @@ export class ServerProcess implements Transport {
 
   async start(): Promise<void> {
     const { args = [], cwd, env } = this.config;
-    const child = spawn(this.command, args, {
-      cwd,
-      env: { ...getDefaultEnvironment(), ...env },
-      detached: true,
-    });
-    this.child = child;
-    this.ended = new Promise((resolve) => child.once("close", resolve));
-    // A broken pipe is followed by the exit, which says more.
-    child.stdin.on("error", () => {});
-    child.stdout.setEncoding("utf8").on("data", (chunk: string) => this.read(chunk));
-    child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      this.stderrTail = (this.stderrTail + text).slice(-4000);
-    });
-    child.once("exit", (code, signal) => {
+    const options = { cwd, env: { ...getDefaultEnvironment(), ...env } };
+    this.group = await startProcessGroup(this.command, args, options).catch(
+      (error: NodeJS.ErrnoException) => {
+        throw error.code === "ENOENT" ? new Error(`The command ${this.command} was not found.`) : error;
+      },
+    );
+    // It was closed before there was a process to stop.
+    if (this.closing) return this.group.stop("SIGKILL");
+    this.group.child.stdout.setEncoding("utf8").on("data", (chunk: string) => this.read(chunk));
+    this.group.child.once("exit", (code, signal) => {
       if (!this.closing) this.fault = `It ended with ${signal ?? `exit code ${code}`}.`;
       void this.close();
     });
-    await once(child, "spawn").catch((error: NodeJS.ErrnoException) => {
-      throw error.code === "ENOENT" ? new Error(`The command ${this.command} was not found.`) : error;
-    });
   }
 
-  send(message: JSONRPCMessage): Promise<void> {
-    this.child?.stdin.write(serializeMessage(message));
-    return Promise.resolve();
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.group?.child.stdin.write(serializeMessage(message));
   }
 
   close(): Promise<void> {
-    return (this.closing ??= this.end());
-  }
-
-  private async end(): Promise<void> {
-    this.child?.stdin.end();
-    for (const signal of ["SIGTERM", "SIGKILL"] as const) {
-      await this.awaitEnd();
-      try {
-        if (this.child?.pid) process.kill(-this.child.pid, signal);
-      } catch {
-        break; // The group is empty.
-      }
-    }
-    await this.awaitEnd();
-    this.onclose?.();
-  }
-
-  private awaitEnd(): Promise<unknown> {
-    return Promise.race([this.ended, sleep(GRACE_MS, undefined, { ref: false })]);
+    this.closing ??= Promise.resolve(this.group?.stop("close stdin", "SIGTERM", "SIGKILL")).then(() =>
+      this.onclose?.(),
+    );
+    return this.closing;
   }
 
   private read(chunk: string): void {
@@ -105,7 +77,7 @@ export class ServerProcess implements Transport {
     this.rest.bytes += Buffer.byteLength(last);
     if (this.rest.bytes <= MAX_MESSAGE_BYTES) return;
     this.fault = `It sent a message of over ${MAX_MESSAGE_BYTES / 1024 / 1024} MiB.`;
-    this.child?.stdout.destroy();
+    this.group?.child.stdout.destroy();
     void this.close();
   }
 }
