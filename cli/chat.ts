@@ -11,19 +11,16 @@ export async function chat(options: RunOptions): Promise<number> {
     ? undefined
     : (await readInput([])).split("\n").filter((line) => line.trim());
   const history: string[] = [];
-  return withServer({ mayStart: true }, async (here) => {
+  return withServer({ mayStart: true }, async (server) => {
     if (!lines) say("Type a message. Ctrl-D ends the chat.");
     let last: Task | undefined;
     let code: number = EXIT.completed;
-    while (!here.signal.aborted) {
-      const input = lines ? lines.shift() : await Promise.race([readMessage(history), here.stopped]);
+    while (!server.signal.aborted) {
+      const input = lines ? lines.shift() : await Promise.race([readMessage(history), server.stopped]);
       if (input === undefined) break;
-      code = await followToEnd(here, {
+      code = await followToEnd(server, {
         ...toTaskCommand(input, { ...options, session: last?.sessionId ?? options.session }),
-        close(_client, task) {
-          last = task;
-          return "";
-        },
+        close: (_client, task) => void (last = task),
       });
       // The next line would answer a question, but would only queue behind an approval.
       const canGoOn = code === EXIT.completed || last?.pending.some(({ kind }) => kind === "question");
@@ -32,7 +29,7 @@ export async function chat(options: RunOptions): Promise<number> {
     }
     if (lines?.length) say(`Lines not sent: ${lines.length}.`);
     if (last) say(`To go on: butler chat --session ${last.sessionId}`);
-    if (here.signal.aborted) return EXIT.interrupted;
+    if (server.signal.aborted) return EXIT.interrupted;
     return lines ? code : EXIT.completed;
   });
 }

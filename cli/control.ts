@@ -1,54 +1,51 @@
-/** The commands on a task that exists: show, answer, cancel and replay. Each returns the exit code. */
+/** The commands on a task that exists: show, answer, cancel and replay. Those that follow it return its exit code. */
 import type { ButlerClient } from "../client";
 import type { TaskEvent } from "../domain/contracts/events";
 import type { Replayed } from "../domain/contracts/replays";
 import type { Audit, Task } from "../domain/contracts/tasks";
 import { ButlerError } from "../domain/errors";
 import { preview } from "../domain/text";
-import { connect } from "./connect";
-import { replyAtPrompt } from "./council-prompt";
+import { connect } from "./find-server";
 import { readInput } from "./input";
-import { EXIT, type Format, localTime, paint, print, printJson, say, STATUS_COLOUR } from "./output";
-import { describeEvent } from "./progress";
-import { replyToTask, type Request } from "./prompt";
-import { describeHalt, describeUsage } from "./report";
+import { type Format, localTime, paint, print, printJson, printResult, say, STATUS_COLOUR } from "./output";
+import type { Request } from "./prompt";
+import { describeNoAnswer, describeUsage } from "./report";
 import { followToEnd, withServer } from "./task-command";
 import { AgentTree } from "./tree";
+import { describeEvent } from "./view";
 
 const refuse = (message: string): ButlerError => new ButlerError("invalid_request", message);
 
-/** `act` may return a test for the event from which progress is news. */
-function rejoin(
+/** `act` runs first. It returns a test for the first new event, so that earlier progress is not printed again. */
+function followExisting(
   id: string,
   options: Format & { onlyWatches?: boolean },
   act?: (client: ButlerClient, task: Task) => Promise<(event: TaskEvent) => boolean>,
 ): Promise<number> {
-  return withServer({ mayStart: false }, async (here) => {
-    const task = await here.client.getTask(id);
-    const startsNews = await act?.(here.client, task);
-    let isNews = !startsNews;
-    return followToEnd(here, {
+  return withServer({ mayStart: false }, async (server) => {
+    const task = await server.client.getTask(id);
+    const isFirstNew = await act?.(server.client, task);
+    let isNew = !isFirstNew;
+    return followToEnd(server, {
       ...options,
       hasTree: true,
       start: (client) => client.getTask(id),
       describe(event) {
-        isNews ||= startsNews?.(event) === true;
-        return isNews ? describeEvent(event) : undefined;
+        isNew ||= isFirstNew?.(event) === true;
+        return isNew ? describeEvent(event) : undefined;
       },
-      reply: task.kind === "council" ? replyAtPrompt : replyToTask,
-      close: () => "",
     });
   });
 }
 
-export async function show(id: string, { json, follow }: Format & { follow?: boolean }): Promise<number> {
-  if (follow) return rejoin(id, { json, onlyWatches: true });
+export async function show(
+  id: string,
+  { json, follow }: Format & { follow?: boolean },
+): Promise<number | void> {
+  if (follow) return followExisting(id, { json, onlyWatches: true });
   const client = await connect();
   const task = await client.getTask(id);
-  if (json) {
-    printJson(task);
-    return EXIT.completed;
-  }
+  if (json) return printJson(task);
   const { agents, decisions } = await client.request<Audit>("GET", `/tasks/${task.id}/audit`);
   const refusals = new Set(decisions.filter(({ allowed }) => !allowed).map(({ brake }) => brake));
   const facts = {
@@ -63,18 +60,16 @@ export async function show(id: string, { json, follow }: Format & { follow?: boo
   };
   for (const [name, value] of Object.entries(facts)) if (value) console.log(`${name.padEnd(10)}${value}`);
   console.log(["", ...new AgentTree(agents).draw(process.stdout), ""].join("\n"));
-  print(task.output ?? describeHalt(task));
-  return EXIT.completed;
+  print(task.output ?? describeNoAnswer(task));
 }
 
-export async function cancel(id: string, { json }: Format): Promise<number> {
+export async function cancel(id: string, format: Format): Promise<void> {
   const task = await (await connect()).cancel(id);
-  if (json) printJson(task);
-  else print(task.status === "cancelled" ? "Cancelled." : `The task had already ${task.status}.`);
-  return EXIT.completed;
+  const text = task.status === "cancelled" ? "Cancelled." : `The task had already ${task.status}.`;
+  printResult(format, task, text);
 }
 
-export interface AnswerOptions extends Format {
+interface AnswerOptions extends Format {
   request?: string;
   approve?: boolean;
   deny?: boolean;
@@ -84,13 +79,13 @@ function chooseRequest(task: Task, requestId: string | undefined): Request {
   const [only, other] = task.pending.filter(({ id }) => requestId === undefined || id === requestId);
   if (only && !other) return only;
   if (task.pending.length === 0) throw refuse(`The task waits for no answer. Its status is ${task.status}.`);
-  throw refuse(`Name one of the open requests.\n\n${describeHalt(task)}`);
+  throw refuse(`Name one of the open requests.\n\n${describeNoAnswer(task)}`);
 }
 
 export async function answer(id: string, words: string[], options: AnswerOptions): Promise<number> {
   const approved = options.deny ? false : options.approve;
   const text = words.length === 0 && approved !== undefined ? undefined : await readInput(words);
-  return rejoin(id, { json: options.json, onlyWatches: true }, async (client, task) => {
+  return followExisting(id, { json: options.json, onlyWatches: true }, async (client, task) => {
     const request = chooseRequest(task, options.request);
     if (request.kind === "approval" && approved === undefined)
       throw refuse("The task waits for an approval: add --approve or --deny.");
@@ -101,7 +96,7 @@ export async function answer(id: string, words: string[], options: AnswerOptions
   });
 }
 
-export interface ReplayOptions extends Format {
+interface ReplayOptions extends Format {
   model?: string;
   failed?: boolean;
   errorCode?: string;
@@ -112,11 +107,11 @@ export interface ReplayOptions extends Format {
 export async function replay(
   id: string | undefined,
   { json, model, failed, ...filter }: ReplayOptions,
-): Promise<number> {
+): Promise<number | void> {
   if ((id === undefined) === !failed) throw refuse("Give either a task's id or --failed.");
   if (id !== undefined) {
     if (Object.keys(filter).length > 0) throw refuse("--error-code, --since and --dry-run go with --failed.");
-    return rejoin(id, { json }, async (client, { runs }) => {
+    return followExisting(id, { json }, async (client, { runs }) => {
       await client.replay(id, { model });
       const lastRun = Math.max(0, ...runs.map(({ run }) => run));
       return (event) => event.type === "task.started" && event.run > lastRun;
@@ -126,8 +121,6 @@ export async function replay(
   if (json) printJson(result);
   else for (const task of result.replayed) print(task.id);
   for (const task of result.skipped) say(`Skipped ${task.id}: ${task.reason}`);
-  say(
-    `${filter.dryRun ? "Would replay" : "Replaying"} ${result.replayed.length}.${result.more ? " More tasks match: run this again." : ""}`,
-  );
-  return EXIT.completed;
+  const more = result.more ? " More tasks match: run this again." : "";
+  say(`${filter.dryRun ? "Would replay" : "Replaying"} ${result.replayed.length}.${more}`);
 }

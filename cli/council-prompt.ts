@@ -1,10 +1,6 @@
 /** What a person types at a council's prompt, and what it means. */
-import type { Answer, Task } from "../domain/contracts/tasks";
 import type { SeatRequest } from "../domain/council/schema";
-import { ask } from "./task-command";
-
-type Request = Task["pending"][number];
-type Given = Omit<Answer, "requestId">;
+import { ask, type Given, type Request } from "./prompt";
 
 const HINTS: Record<string, string> = {
   direction: "Type y to approve, or say what should change.",
@@ -36,7 +32,7 @@ export function readAnswer(
   );
 }
 
-export async function replyAtPrompt(request: Request): Promise<Given> {
+export async function replyToCouncil(request: Request): Promise<Given> {
   const hint = HINTS[String(request.details?.about)];
   for (;;) {
     const given = readAnswer(request, await ask(hint ? `${request.prompt}\n\n${hint}` : request.prompt));

@@ -1,16 +1,20 @@
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import type { ZodType } from "zod";
 import type { ButlerClient } from "../client";
 import type { TaskEvent } from "../domain/contracts/events";
+import { ballotFile } from "../domain/council/rules";
 import { newCouncil } from "../domain/council/schema";
+import { scoreMeeting } from "../domain/council/score";
 import { ButlerError, messageOf } from "../domain/errors";
 import { preview } from "../domain/text";
+import { decodeText, parseJson } from "../domain/text-file";
 import { describeFields, fieldErrors } from "../domain/validation";
-import { replyAtPrompt } from "./council-prompt";
-import { describeEvent } from "./progress";
+import { readSettings } from "./find-server";
 import { runTaskCommand } from "./task-command";
+import { describeEvent } from "./view";
 
-export interface CouncilOptions {
+interface CouncilOptions {
   json?: boolean;
   stakes?: string;
   seats?: string;
@@ -20,48 +24,52 @@ export interface CouncilOptions {
   out?: string;
 }
 
+function validate<T>(schema: ZodType<T>, given: unknown, prefix = ""): T {
+  const { data, error } = schema.safeParse(given);
+  if (error) throw new ButlerError("invalid_request", prefix + describeFields(fieldErrors(error)));
+  return data;
+}
+
+/** Turns a failure on a path that the user named into a refusal. */
+function onUsersPath<T>(prefix: string, work: () => T): T {
+  try {
+    return work();
+  } catch (cause) {
+    throw new ButlerError("invalid_request", `${prefix}: ${preview(messageOf(cause), 300)}`, { cause });
+  }
+}
+
+export function scoreFile(file: string): void {
+  const given = onUsersPath(`Can't read ${file}`, () => parseJson(decodeText(readFileSync(file))));
+  const ballots = validate(ballotFile, given, "Wrong ballot file. ");
+  console.log(JSON.stringify(scoreMeeting(ballots, ballots.rules ?? readSettings().council), null, 2));
+}
+
 /** Returns the exit code, which is 0 also with no consensus. */
-export function holdCouncil(
-  topic: string,
-  { out, seats, json, ...options }: CouncilOptions,
-): Promise<number> {
-  const parsed = newCouncil.safeParse({
-    topic,
-    ...options,
-    seats: seats === undefined ? undefined : Number(seats) || 0,
-  });
-  if (!parsed.success) throw new ButlerError("invalid_request", describeFields(fieldErrors(parsed.error)));
-  if (out !== undefined) claimFolder(out);
+export function holdCouncil(words: string[], { out, json, ...options }: CouncilOptions): Promise<number> {
+  const seats = options.seats === undefined ? undefined : Number(options.seats) || 0;
+  const council = validate(newCouncil, { topic: words.join(" "), ...options, seats });
+  // Before the meeting, so that none is paid for whose documents have nowhere to go.
+  if (out !== undefined)
+    onUsersPath(`out: can't use ${out}`, () => {
+      mkdirSync(out, { recursive: true });
+      if (readdirSync(out).length > 0) throw new Error("it is not empty");
+    });
   return runTaskCommand({
     json,
-    start: (client, interactive) => client.startCouncil({ ...parsed.data, limits: undefined, interactive }),
+    start: (client, interactive) => client.startCouncil({ ...council, limits: undefined, interactive }),
     describe: describeMeeting(),
-    reply: replyAtPrompt,
     close: (client, { id }) =>
       out ? save(client, id, out) : `The minutes: GET /councils/${id}/documents/minutes.md`,
   });
 }
 
-/** Before the meeting, so that none is paid for whose documents have nowhere to go. */
-function claimFolder(folder: string): void {
-  try {
-    mkdirSync(folder, { recursive: true });
-    if (readdirSync(folder).length > 0) throw new Error("it is not empty");
-  } catch (error) {
-    throw new ButlerError("invalid_request", `out: can't use ${folder}: ${messageOf(error)}`, {
-      cause: error,
-    });
-  }
-}
-
 async function save(client: ButlerClient, id: string, folder: string): Promise<string> {
   const { documents } = await client.getCouncil(id);
-  for (const name of documents)
-    writeFileSync(path.join(folder, path.basename(name)), await client.getDocument(id, name));
-  writeFileSync(
-    path.join(folder, "ballots.json"),
-    `${JSON.stringify(await client.getBallots(id), null, 2)}\n`,
-  );
+  const write = (name: string, text: string): void =>
+    writeFileSync(path.join(folder, path.basename(name)), text);
+  for (const name of documents) write(name, await client.getDocument(id, name));
+  write("ballots.json", `${JSON.stringify(await client.getBallots(id), null, 2)}\n`);
   return `Saved in ${folder}: ${[...documents, "ballots.json"].join(", ")}`;
 }
 

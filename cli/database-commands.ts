@@ -5,7 +5,7 @@ import * as administer from "../server/operations/administer";
 import { backUp } from "../server/operations/backup";
 import { restore as restoreBackup } from "../server/operations/restore";
 import type { ServiceOptions } from "../server/service-options";
-import { type Format, printJson, say } from "./output";
+import { type Format, printJson, printResult, say } from "./output";
 import { stopRequested } from "./signals";
 
 const MASTER_KEY =
@@ -13,7 +13,7 @@ const MASTER_KEY =
 
 function prepare(): ServiceOptions {
   const settings = loadSettings(process.env);
-  // Ctrl-C ends Postgres's programs, and so the command, which must live to stop an embedded Postgres.
+  // Ctrl-C ends pg_dump or psql, which fails the command. The command must live on to stop an embedded Postgres.
   void stopRequested();
   return { settings, env: process.env, log: createLogger(settings.env.BUTLER_LOG_LEVEL), say };
 }
@@ -26,8 +26,7 @@ export async function migrate({ json }: Format): Promise<void> {
 
 export async function backup(file: string | undefined, { json }: Format): Promise<void> {
   const written = await backUp(prepare(), file);
-  if (json) printJson({ file: written });
-  else console.log(written);
+  printResult({ json }, { file: written }, written);
   say(`${MASTER_KEY} Keep a copy of it elsewhere.`);
 }
 
@@ -44,13 +43,11 @@ export async function restore(
 export async function addUser(name: string, { admin, json }: Format & { admin?: boolean }): Promise<void> {
   const key = await administer.addUser(prepare(), name, admin ? "admin" : "member");
   say(`Added ${name} as ${admin ? "an admin" : "a member"}. The key is shown only this once.`);
-  if (json) printJson({ name, key });
-  else console.log(key);
+  printResult({ json }, { name, key }, key);
 }
 
 export async function addKey(name: string, { json }: Format): Promise<void> {
   const key = await administer.addKey(prepare(), name);
   say(`Added a key for ${name}. It is shown only this once.`);
-  if (json) printJson({ name, key });
-  else console.log(key);
+  printResult({ json }, { name, key }, key);
 }

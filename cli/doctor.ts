@@ -5,8 +5,7 @@ import type { User } from "../domain/contracts/users";
 import { ButlerError } from "../domain/errors";
 import type { Provider, ProviderTest } from "../domain/models/providers";
 import { preview } from "../domain/text";
-import { clientAt, getServerUrl } from "./connect";
-import { readSettings } from "./find-server";
+import { clientAt, getServerUrl, readSettings } from "./find-server";
 import { EXIT, type Format, paint, printJson } from "./output";
 
 interface Check {
@@ -22,21 +21,17 @@ const COLOUR = { ok: "green", fault: "red", skipped: "dim" } as const;
 const CHOOSE_MODEL =
   "Set BUTLER_MODEL, or choose the models in the console's settings, under Providers or Routes.";
 
-const ok = (name: string, message: string): Check => ({ name, status: "ok", message, fix: null });
-const fault = (name: string, message: string, fix: string): Check => ({
-  name,
-  status: "fault",
-  message,
-  fix,
-});
-const skipped = (name: string, message: string, fix: string | null = null): Check => ({
-  name,
-  status: "skipped",
-  message,
-  fix,
-});
+function checkOf(status: Check["status"]) {
+  return (name: string, message: string, fix: string | null = null): Check => ({
+    name,
+    status,
+    message,
+    fix,
+  });
+}
+const [ok, fault, skipped] = [checkOf("ok"), checkOf("fault"), checkOf("skipped")];
 
-/** A refusal is a finding here, and no reason to stop. */
+/** Returns a ButlerError instead of throwing it, since here it is a finding. */
 async function attempt<Result>(work: () => Result | Promise<Result>): Promise<Result | ButlerError> {
   try {
     return await work();
@@ -48,26 +43,18 @@ async function attempt<Result>(work: () => Result | Promise<Result>): Promise<Re
 
 function checkServices(error: ButlerError | undefined): Check[] {
   const temporal = "Temporal and workers";
-  if (!error) return [ok("Postgres", "It answers."), ok(temporal, "Tasks can run.")];
-  if (error.code === "not_ready")
-    return [
-      ok("Postgres", "It answers."),
-      fault(
-        temporal,
-        error.message,
-        "Check the server's TEMPORAL_ADDRESS, and start a worker with `butler worker`. An embedded Temporal logs to logs/ in the home.",
-      ),
-    ];
-  return [
+  const postgres = ok("Postgres", "It answers.");
+  if (!error) return [postgres, ok(temporal, "Tasks can run.")];
+  if (error.code === "not_ready") {
+    const fix =
+      "Check the server's TEMPORAL_ADDRESS, and start a worker with `butler worker`. An embedded Temporal logs to logs/ in the home.";
+    return [postgres, fault(temporal, error.message, fix)];
+  }
+  const fix =
     error.code === "database_unavailable"
-      ? fault(
-          "Postgres",
-          error.message,
-          "Start Postgres, or correct the server's DATABASE_URL. An embedded Postgres logs to logs/ in the home.",
-        )
-      : fault("Postgres", error.message, "If the server is starting, try again soon. If not, read its log."),
-    skipped(temporal, "It is checked once Postgres answers."),
-  ];
+      ? "Start Postgres, or correct the server's DATABASE_URL. An embedded Postgres logs to logs/ in the home."
+      : "If the server is starting, try again soon. If not, read its log.";
+  return [fault("Postgres", error.message, fix), skipped(temporal, "It is checked once Postgres answers.")];
 }
 
 async function checkProvider(client: ButlerClient, { name, source, kind }: Provider): Promise<Check> {
@@ -102,13 +89,9 @@ async function checkProvider(client: ButlerClient, { name, source, kind }: Provi
 async function checkProviders(client: ButlerClient): Promise<Check[]> {
   const { items } = await client.request<Page<Provider>>("GET", "/providers");
   if (items.length > 0) return Promise.all(items.map((provider) => checkProvider(client, provider)));
-  return [
-    skipped(
-      "Providers",
-      "There is none, so the demo model answers.",
-      "Start the server with ANTHROPIC_API_KEY, OPENAI_API_KEY or BUTLER_MODEL=ollama/qwen3, or add a provider in the console.",
-    ),
-  ];
+  const fix =
+    "Start the server with ANTHROPIC_API_KEY, OPENAI_API_KEY or BUTLER_MODEL=ollama/qwen3, or add a provider in the console.";
+  return [skipped("Providers", "There is none, so the demo model answers.", fix)];
 }
 
 async function checkModels(client: ButlerClient): Promise<Check> {
@@ -119,31 +102,25 @@ async function checkModels(client: ButlerClient): Promise<Check> {
 async function checkMcpServers(client: ButlerClient): Promise<Check[]> {
   const tools = await client.request<ToolCatalog>("GET", "/tools");
   if (tools.servers.length === 0) return [skipped("MCP servers", "None is set up.")];
-  return tools.servers.map((server) =>
-    server.ok
-      ? ok(`Tools from ${server.name}`, "It listed its tools.")
-      : fault(
-          `Tools from ${server.name}`,
-          server.error ?? "It does not answer.",
-          "Correct its entry in butler.toml or .mcp.json, or its file in tools/, then restart the worker. A command or URL must work where the worker runs.",
-        ),
+  const fix =
+    "Correct its entry in butler.toml or .mcp.json, or its file in tools/, then restart the worker. A command or URL must work where the worker runs.";
+  return tools.servers.map(({ name, ok: isUp, error }) =>
+    isUp
+      ? ok(`Tools from ${name}`, "It listed its tools.")
+      : fault(`Tools from ${name}`, error ?? "It does not answer.", fix),
   );
 }
 
 /** It ends at a fault that the later checks depend on. */
-async function* examine(): AsyncGenerator<Check> {
+async function* runChecks(): AsyncGenerator<Check> {
   const settings = await attempt(readSettings);
   if (settings instanceof ButlerError)
     return yield fault("Settings", settings.message, "Correct it in butler.toml or the environment.");
   yield ok("Settings", "Those of this folder and environment are valid.");
 
   const url = await attempt(getServerUrl);
-  if (url instanceof ButlerError)
-    return yield fault(
-      "Server",
-      url.message,
-      "Run `butler doctor` again once a server is up, for the other checks.",
-    );
+  const again = "Run `butler doctor` again once a server is up, for the other checks.";
+  if (url instanceof ButlerError) return yield fault("Server", url.message, again);
   yield ok("Server", url);
 
   const client = clientAt(url);
@@ -173,7 +150,7 @@ async function* examine(): AsyncGenerator<Check> {
 /** Returns 1 if there is a fault. */
 export async function doctor({ json }: Format): Promise<number> {
   const checks: Check[] = [];
-  for await (const check of examine()) {
+  for await (const check of runChecks()) {
     checks.push(check);
     if (json) continue;
     const { name, status, message, fix, warnings = [] } = check;

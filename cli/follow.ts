@@ -8,7 +8,8 @@ import type { View } from "./view";
 
 const REFUSED_ANSWER = new Set(["invalid_request", "request_closed"]);
 const PENDING_POLL_MS = 1000;
-const PARKING_SECONDS = 2;
+/** How long a task that has asked may take to get the status `waiting`. */
+const WAITING_STATUS_SECONDS = 2;
 
 interface Following {
   client: ButlerClient;
@@ -22,15 +23,21 @@ interface Following {
 /** Returns the task once it has ended, or waits for an answer that can't be given here. */
 export async function follow(following: Following): Promise<Task> {
   const { client, taskId, view, reply, signal } = following;
-  const onConnection = sayWhenLost(view);
+  let wasUp = true;
+  function onConnection(isUp: boolean): void {
+    if (isUp === wasUp) return;
+    wasUp = isUp;
+    view.finish();
+    say(isUp ? "The server is back." : "Lost the server. Trying again for a minute.");
+  }
   for await (const event of client.events(taskId, { signal, onConnection })) {
-    view.take(event);
+    view.show(event);
     if (event.type !== "request.opened") continue;
     const { request } = event;
     while (await isPending(following, request)) {
-      view.settle();
+      view.finish();
       if (!reply) {
-        const task = await client.getTask(taskId, { wait: PARKING_SECONDS });
+        const task = await client.getTask(taskId, { wait: WAITING_STATUS_SECONDS });
         if (task.pending.length > 0) return task;
         break;
       }
@@ -43,16 +50,6 @@ export async function follow(following: Following): Promise<Task> {
     }
   }
   return client.getTask(taskId);
-}
-
-function sayWhenLost(view: View): (isUp: boolean) => void {
-  let wasUp = true;
-  return (isUp) => {
-    if (isUp === wasUp) return;
-    wasUp = isUp;
-    view.settle();
-    say(isUp ? "The server is back." : "Lost the server. Trying again for a minute.");
-  };
 }
 
 async function isPending({ client, taskId }: Following, request: Request): Promise<boolean> {

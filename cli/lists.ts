@@ -1,37 +1,26 @@
 import type { Alert } from "../domain/contracts/alerts";
 import type { Page, Task } from "../domain/contracts/tasks";
 import { preview } from "../domain/text";
-import { connect, withQuery } from "./connect";
+import { connect } from "./find-server";
 import { dollars, type Format, localTime, paint, printJson, say, STATUS_COLOUR } from "./output";
 
-interface Paging extends Format {
-  limit?: string;
-  cursor?: string;
-}
-
-export interface TasksOptions extends Paging {
-  status?: string;
-  session?: string;
-}
-
-export interface AlertsOptions extends Paging {
-  open?: boolean;
-  kind?: string;
-}
+type Options = Format & Record<string, string | boolean | undefined>;
 
 async function list<Item>(
   name: "tasks" | "alerts",
-  { json, ...query }: Format & Record<string, string | boolean | undefined>,
+  { json, ...query }: Options,
   toRow: (item: Item) => string,
 ): Promise<void> {
-  const page = await (await connect()).request<Page<Item>>("GET", withQuery(`/${name}`, query));
+  const search = new URLSearchParams();
+  for (const [key, value] of Object.entries(query)) if (value !== undefined) search.set(key, String(value));
+  const page = await (await connect()).request<Page<Item>>("GET", `/${name}?${search.toString()}`);
   if (json) return printJson(page);
   for (const item of page.items) console.log(toRow(item));
   if (page.items.length === 0) say(`No ${name}.`);
   if (page.nextCursor) say(`For older ones, add --cursor ${page.nextCursor}`);
 }
 
-export const listTasks = ({ session, ...options }: TasksOptions): Promise<void> =>
+export const listTasks = ({ session, ...options }: Options): Promise<void> =>
   list<Task>("tasks", { ...options, sessionId: session }, ({ id, status, createdAt, usage, input }) =>
     [
       id,
@@ -43,8 +32,8 @@ export const listTasks = ({ session, ...options }: TasksOptions): Promise<void> 
     ].join("  "),
   );
 
-export const listAlerts = (options: AlertsOptions): Promise<void> =>
-  list<Alert>("alerts", { ...options }, ({ createdAt, resolvedAt, kind, message, taskId }) =>
+export const listAlerts = (options: Options): Promise<void> =>
+  list<Alert>("alerts", options, ({ createdAt, resolvedAt, kind, message, taskId }) =>
     [
       localTime(createdAt),
       resolvedAt ? paint("dim", "resolved") : paint("red", "open    "),

@@ -29,14 +29,13 @@ const program = new Command("butler")
   .addHelpText("after", FOOTER)
   .hook("preAction", (_program, command) => void (format = command.optsWithGlobals()));
 
-// Each command loads its own modules when it runs, so that --help does not wait for the server's.
 declareTaskCommands(program);
 declareCouncilCommands(program);
 declareHealthCommands(program);
 declareServerCommands(program);
 declareDatabaseCommands(program);
 
-// A reader that has had enough, such as head, must not end us before a server of ours is stopped.
+// When a reader such as `head` closes the pipe, the command must live on to stop a server that it started.
 for (const stream of [process.stdout, process.stderr])
   stream.on("error", (error: NodeJS.ErrnoException) => {
     if (error.code !== "EPIPE") process.exitCode = EXIT.failed;
@@ -50,7 +49,7 @@ function exit(): void {
 function fail(error: unknown): void {
   process.exitCode = error instanceof CommanderError ? error.exitCode : EXIT.failed;
   if (error instanceof CommanderError) {
-    // It has had its say on stderr, and stopped before it had read all the options.
+    // Commander has printed the error, but stopped before it had read --json.
     if (error.exitCode !== 0 && process.argv.includes("--json"))
       printJson({ error: { code: "invalid_request", message: error.message.replace(/^error: /, "") } });
   } else if (error instanceof ButlerError) {

@@ -1,7 +1,6 @@
 /** A result goes to stdout, and everything else to stderr. */
 import { styleText } from "node:util";
 import type { TaskStatus } from "../domain/contracts/tasks";
-import { forTerminal } from "./progress";
 
 export interface Format {
   json?: boolean;
@@ -9,7 +8,7 @@ export interface Format {
 
 export const EXIT = { completed: 0, failed: 1, waiting: 2, cancelled: 3, interrupted: 130 } as const;
 
-export type Colour = "green" | "red" | "yellow" | "cyan" | "dim";
+type Colour = "green" | "red" | "yellow" | "cyan" | "dim";
 
 export const STATUS_COLOUR: Record<TaskStatus, Colour> = {
   queued: "dim",
@@ -28,18 +27,22 @@ export function paint(colour: Colour, text: string, stream: NodeJS.WriteStream =
     : text;
 }
 
+/** Replaces control characters: an escape sequence in a model's text could drive the terminal. */
+const forTerminal = (text: string): string =>
+  text.replaceAll("\r\n", "\n").replace(/[^\P{Cc}\n\t]/gu, "\uFFFD");
+
 export const say = (text: string): void => console.error(forTerminal(text));
 export const print = (text: string): void => console.log(forTerminal(text));
 
 /** JSON.stringify leaves DEL and the C1 controls as they are, and a terminal obeys those too. */
 export function printJson(value: unknown): void {
-  console.log(
-    JSON.stringify(value).replace(
-      /\p{Cc}/gu,
-      (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`,
-    ),
-  );
+  const escape = (mark: string): string => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  console.log(JSON.stringify(value).replace(/\p{Cc}/gu, escape));
 }
+
+/** `value` with --json, else `text`. */
+export const printResult = ({ json }: Format, value: unknown, text: string): void =>
+  json ? printJson(value) : print(text);
 
 /** In the reader's time zone, to the minute. */
 export const localTime = (time: string): string =>

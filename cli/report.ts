@@ -8,7 +8,7 @@ export function describeUsage({ usage }: Task): string {
 }
 
 /** What keeps the task from having an answer, and what to do about it. */
-export function describeHalt({ id, status, error, pending }: Task): string {
+export function describeNoAnswer({ id, status, error, pending }: Task): string {
   if (pending.length > 0)
     return pending
       .map(({ id: requestId, kind, prompt }) => {
@@ -29,7 +29,7 @@ export function report(task: Task, hint: string, { json }: Format): number {
   const { status, output, stoppedBy } = task;
   const braked = stoppedBy ? `The ${stoppedBy} brake stopped it early. ` : "";
   say(`${`${braked}${describeUsage(task)}. ${hint}`.trimEnd()}\n`);
-  if (output === null) say(describeHalt(task));
+  if (output === null) say(describeNoAnswer(task));
   if (json) printJson(task);
   else if (output !== null) print(output);
   return status === "queued" || status === "running" ? EXIT.waiting : EXIT[status];

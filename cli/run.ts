@@ -1,8 +1,6 @@
 import { ButlerError } from "../domain/errors";
 import { readInput } from "./input";
 import type { Format } from "./output";
-import { describeEvent } from "./progress";
-import { replyToTask } from "./prompt";
 import { runTaskCommand, type TaskCommand } from "./task-command";
 
 export interface RunOptions extends Format {
@@ -17,8 +15,6 @@ export function toTaskCommand(input: string, { session, json, ...options }: RunO
     hasTree: true,
     mayWait: true,
     start: (client, interactive) => client.startTask({ input, sessionId: session, model, interactive }),
-    describe: describeEvent,
-    reply: replyToTask,
     close: (_client, { sessionId, status }) =>
       status === "completed" ? `To go on: --session ${sessionId}` : "",
   };

@@ -1,4 +1,5 @@
 /** The commands that run the server's own code, and not a client of it. */
+import type { Command } from "commander";
 import { ButlerError } from "../domain/errors";
 import { DEMO_MODEL } from "../domain/models/routing";
 import { type Environment, needsKeys } from "../domain/settings";
@@ -10,7 +11,7 @@ import { useProxy } from "../server/proxy";
 import { watchOnce } from "../server/watch";
 import { every } from "../workers/every";
 import { ErrorLog } from "../workers/watchdog/error-log";
-import { type Format, print, printJson, say } from "./output";
+import { type Format, print, printJson, printResult, say } from "./output";
 import { stopRequested } from "./signals";
 
 function launch(
@@ -26,18 +27,19 @@ function launch(
 }
 
 /**
- * For one command. It is no restart, and its end is no outage, so the watchdog stays out.
- * On a port of its own, it is found only by commands that share its home, which it waits for.
+ * A server for one command. It runs no watchdog, which would report its start as a restart and its end as an outage.
+ * It listens on a random port, so only commands with the same home find it.
  */
-export function startPassingServer(): Promise<RunningServer> {
+export function startTemporaryServer(): Promise<RunningServer> {
   return launch({ BUTLER_LOG_LEVEL: "error", ...process.env, BUTLER_PORT: "0" }, { api: true, worker: true });
 }
 
-export interface StartOptions extends Format {
-  forgetKeys?: boolean;
-}
-
-export async function start({ forgetKeys, json }: StartOptions, only?: "api" | "worker"): Promise<void> {
+/** Serves `start`, `api` and `worker`. */
+export async function start(
+  { forgetKeys, json }: Format & { forgetKeys?: boolean },
+  command: Command,
+): Promise<void> {
+  const only = (["api", "worker"] as const).find((role) => role === command.name());
   if (only) requireSharedServices(only);
   const stop = stopRequested();
   const roles = { api: only !== "worker", worker: only !== "api", watchdog: true };
@@ -45,23 +47,17 @@ export async function start({ forgetKeys, json }: StartOptions, only?: "api" | "
   const { settings, temporalUiUrl = null, target } = server.services;
   const { url = null } = server;
   const model = (await server.defaultModel()) ?? null;
-  if (json) printJson({ url, temporalAddress: target.connection.address, temporalUiUrl, model });
-  else
-    print(
-      [
-        `${only ? { api: "Butler's API", worker: "Butler's worker" }[only] : "Butler"} is ready. Ctrl-C stops it.`,
-        url && `  Console and API  ${url}`,
-        temporalUiUrl
-          ? `  Temporal Web UI  ${temporalUiUrl}`
-          : `  Temporal         ${target.connection.address}`,
-        `  Model            ${describeModel(model)}`,
-        url &&
-          needsKeys(settings) &&
-          "Requests need an API key. Make the first with `butler users add NAME --admin`.",
-      ]
-        .filter(Boolean)
-        .join("\n"),
-    );
+  const temporalAddress = target.connection.address;
+  const lines = [
+    `${only ? { api: "Butler's API", worker: "Butler's worker" }[only] : "Butler"} is ready. Ctrl-C stops it.`,
+    url && `  Console and API  ${url}`,
+    temporalUiUrl ? `  Temporal Web UI  ${temporalUiUrl}` : `  Temporal         ${temporalAddress}`,
+    `  Model            ${describeModel(model)}`,
+    url &&
+      needsKeys(settings) &&
+      "Requests need an API key. Make the first with `butler users add NAME --admin`.",
+  ];
+  printResult({ json }, { url, temporalAddress, temporalUiUrl, model }, lines.filter(Boolean).join("\n"));
   await Promise.race([stop, server.failed]).finally(() => server.stop());
 }
 
@@ -86,15 +82,12 @@ export async function replayCheck({ json }: Format): Promise<number> {
   const settings = loadSettings(process.env);
   installTemporalRuntime(createLogger("silent"));
   const { checked, stranded } = await checkOpenWorkflows(settings, process.env);
-  if (json) printJson({ checked, stranded });
-  else {
-    for (const { workflowId, reason } of stranded) print(`${workflowId}: ${reason}`);
-    print(
-      stranded.length > 0
-        ? `${stranded.length} of ${checked} open workflows would be stranded on their histories. After the upgrade their tasks go on by themselves, in new runs.`
-        : `All ${checked} open workflows replay on this version.`,
-    );
-  }
+  const summary =
+    stranded.length > 0
+      ? `${stranded.length} of ${checked} open workflows would be stranded on their histories. After the upgrade their tasks go on by themselves, in new runs.`
+      : `All ${checked} open workflows replay on this version.`;
+  const lines = stranded.map(({ workflowId, reason }) => `${workflowId}: ${reason}`);
+  printResult({ json }, { checked, stranded }, [...lines, summary].join("\n"));
   return stranded.length > 0 ? 1 : 0;
 }
 
@@ -105,12 +98,10 @@ export async function watch({ once, json }: Format & { once?: boolean }): Promis
   const log = createLogger(settings.env.BUTLER_LOG_LEVEL);
   let found = 0;
   async function pass(): Promise<void> {
-    const findings = await watchOnce(settings, process.env, log);
+    const all = await watchOnce(settings, process.env, log);
+    const findings = all.map(({ kind, message, taskId = null }) => ({ kind, message, taskId }));
     found = findings.length;
-    if (json)
-      printJson({
-        findings: findings.map(({ kind, message, taskId = null }) => ({ kind, message, taskId })),
-      });
+    if (json) printJson({ findings });
     else if (once)
       for (const { kind, message, taskId } of findings)
         print(`${kind}: ${message}${taskId ? ` (task ${taskId})` : ""}`);

@@ -1,4 +1,4 @@
-/** A task's agents, as its events tell of them. */
+/** A task's agents, kept up to date from its events. */
 import type { TaskEvent } from "../domain/contracts/events";
 import type { Audit } from "../domain/contracts/tasks";
 import { preview } from "../domain/text";
@@ -10,6 +10,7 @@ type Agent = Pick<Audit["agents"][number], "id" | "parentId" | "assistant" | "st
   refusal?: string;
 };
 
+const ENDINGS = ["completed", "failed", "cancelled"] as const;
 const MARKS = { running: "●", waiting: "◌", completed: "✓", failed: "✗", cancelled: "–" };
 const DOING = { model: "thinking", tool: "using a tool", mail: "reading mail", stop: "stopping" };
 
@@ -20,18 +21,15 @@ export class AgentTree {
     this.agents = new Map(agents.map((agent) => [agent.id, agent]));
   }
 
-  take(event: TaskEvent): void {
+  update(event: TaskEvent): void {
     if (event.type === "agent.started") {
       const { agentId: id, parentId, assistant, instruction } = event;
       this.agents.set(id, { id, parentId, assistant, instruction, status: "running" });
     }
-    if (event.type === "task.completed" || event.type === "task.failed" || event.type === "task.cancelled") {
-      const status = (
-        { "task.completed": "completed", "task.failed": "failed", "task.cancelled": "cancelled" } as const
-      )[event.type];
+    const ending = ENDINGS.find((status) => event.type === `task.${status}`);
+    if (ending)
       for (const agent of this.agents.values())
-        if (agent.status === "running") agent.status = agent.parentId === null ? status : "cancelled";
-    }
+        if (agent.status === "running") agent.status = agent.parentId === null ? ending : "cancelled";
     const agent = "agentId" in event ? this.agents.get(event.agentId) : undefined;
     if (!agent) return;
     if (event.type === "agent.ended") agent.status = event.status;

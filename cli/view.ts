@@ -1,52 +1,73 @@
 /** A task's progress on stderr: a tree that is drawn over itself, or plain lines. */
 import type { TaskEvent } from "../domain/contracts/events";
+import { preview } from "../domain/text";
 import { say } from "./output";
 import { AgentTree } from "./tree";
 
 const FRAME_MS = 80;
-// With no wrapping a row is one line, whatever the width of its characters.
-const WRAP_OFF = "\x1b[?7l";
-const WRAP_ON = "\x1b[?7h";
+// An East Asian terminal draws marks such as ● two columns wide, so a row that should fit could still wrap.
+const [WRAP_OFF, WRAP_ON] = ["\x1b[?7l", "\x1b[?7h"];
 
 export interface View {
-  take(event: TaskEvent): void;
+  show(event: TaskEvent): void;
   /** Leaves what is shown where it is, so that other text can follow. */
-  settle(): void;
+  finish(): void;
 }
 
-export function lineView(describe: (event: TaskEvent) => string | undefined): View {
+/** One line for each event that a person would want to see. */
+export function describeEvent(event: TaskEvent): string | undefined {
+  const indent = "agentId" in event ? "  ".repeat(event.agentId.split(".").length - 1) : "";
+  switch (event.type) {
+    case "agent.started":
+      return `${indent}${event.assistant}: ${preview(event.instruction ?? "thinking")}`;
+    case "agent.ended":
+      return `${indent}${event.assistant} ${event.status}`;
+    case "brake.decided":
+      return event.allowed ? undefined : `${indent}the ${event.brake} brake said no (limit ${event.limit})`;
+    case "step.retrying":
+      return `${indent}retrying: ${preview(event.error.message, 200)}`;
+    default:
+      return undefined;
+  }
+}
+
+export function lineView(describe = describeEvent): View {
   return {
-    take(event) {
+    show(event) {
       const line = describe(event);
       if (line) say(line);
     },
-    settle() {},
+    finish() {},
   };
 }
 
-export function treeView(stream: NodeJS.WriteStream): View {
+export async function treeView(stream: NodeJS.WriteStream): Promise<View> {
+  // Loaded here, so that a command in a pipe does not wait for them.
+  const { createLogUpdate } = await import("log-update");
+  const { default: truncate } = await import("cli-truncate");
+  const screen = createLogUpdate(stream, { showCursor: true });
   const tree = new AgentTree();
-  let height = 0;
   let frame: NodeJS.Timeout | undefined;
   function draw(): void {
     clearTimeout(frame);
     frame = undefined;
-    // The cursor can't go back to a row that has left the screen.
-    const rows = tree.draw(stream, Math.max((stream.rows || 24) - 2, 2));
-    stream.moveCursor(0, -height);
-    stream.cursorTo(0);
-    stream.clearScreenDown();
-    stream.write(`${WRAP_OFF}${rows.map((row) => `${row}\n`).join("")}${WRAP_ON}`);
-    height = rows.length;
+    // A terminal whose size was never set reports 0, and log-update would draw nothing on it.
+    const [width, height] = [(stream.columns ||= 80), (stream.rows ||= 24)];
+    const rows = tree.draw(stream, Math.max(height - 2, 2)).map((row) => truncate(row, width));
+    // Left to redraw only what changed, log-update loses the rows below a new one.
+    screen.clear();
+    stream.write(WRAP_OFF);
+    if (rows.length > 0) screen(rows.join("\n"));
+    stream.write(WRAP_ON);
   }
   return {
-    take(event) {
-      tree.take(event);
+    show(event) {
+      tree.update(event);
       frame ??= setTimeout(draw, FRAME_MS);
     },
-    settle() {
+    finish() {
       if (frame) draw();
-      height = 0;
+      screen.done();
     },
   };
 }

@@ -21,6 +21,6 @@ export function reasonIn(output: string): string {
   return reason?.slice(0, 300) ?? "no output";
 }
 
-export function hasCode(error: unknown, ...codes: string[]): boolean {
+export function hasSystemCode(error: unknown, ...codes: string[]): boolean {
   return codes.includes((error as { code?: string } | undefined)?.code ?? "");
 }

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { hasCode } from "./errors";
+import { hasSystemCode } from "./errors";
 
 /** Creates the home and its own folders. Returns its absolute path. */
 export function createHome(home: string): string {
@@ -18,7 +18,7 @@ export function findText(file: string): string | undefined {
   try {
     return fs.readFileSync(file, "utf8");
   } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR")) return undefined;
+    if (hasSystemCode(error, "ENOENT", "ENOTDIR")) return undefined;
     throw error;
   }
 }

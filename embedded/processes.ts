@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
-import { hasCode } from "./errors";
+import { hasSystemCode } from "./errors";
 import { waitUntil } from "./wait";
 
 /** A pid can be reused; a pid together with its start time can't. */
@@ -39,7 +39,7 @@ export async function endProcess(
     try {
       process.kill(target.pid, signal);
     } catch (error) {
-      if (!hasCode(error, "ESRCH")) throw error;
+      if (!hasSystemCode(error, "ESRCH")) throw error;
     }
     if (await waitUntil(() => !isAlive(target), signal === "SIGKILL" ? KILL_TIMEOUT_MS : graceMs)) return;
   }
@@ -75,7 +75,7 @@ function readProc(file: string): string {
   try {
     return fs.readFileSync(`/proc/${file}`, "utf8");
   } catch (error) {
-    if (hasCode(error, "ENOENT", "ESRCH", "EACCES", "EPERM")) return "";
+    if (hasSystemCode(error, "ENOENT", "ESRCH", "EACCES", "EPERM")) return "";
     throw error;
   }
 }

@@ -1,7 +1,7 @@
 /** Whether an embedded server that is starting can be used yet. */
 import { Connection } from "@temporalio/client";
 import { Client } from "pg";
-import { hasCode } from "./errors";
+import { hasSystemCode } from "./errors";
 import { isListening, LOOPBACK } from "./ports";
 
 const PROBE_TIMEOUT_MS = 5_000;
@@ -25,7 +25,7 @@ export async function answersQueries(url: string): Promise<boolean> {
     await client.query("select 1");
     return true;
   } catch (error) {
-    if (hasCode(error, WRONG_PASSWORD, UNKNOWN_DATABASE)) throw error;
+    if (hasSystemCode(error, WRONG_PASSWORD, UNKNOWN_DATABASE)) throw error;
     return false;
   } finally {
     await client.end();

@@ -21,6 +21,16 @@ export function declare(parent: Command, name: string, { summary, details, examp
     .addHelpText("after", `\nExamples:\n${lines.join("\n")}`);
 }
 
-export async function exitWith(code: Promise<number>): Promise<void> {
-  process.exitCode = await code;
+/**
+ * An action that loads its module only when it runs, so that --help does not wait for the server's code.
+ * The function gets the arguments, the options and the command. A number that it returns is the exit code.
+ */
+export function lazily<Name extends string>(
+  load: () => Promise<Record<NoInfer<Name>, (...args: never[]) => unknown>>,
+  name: Name,
+) {
+  return async (...args: unknown[]): Promise<void> => {
+    const code = await (await load())[name](...(args as never[]));
+    if (typeof code === "number") process.exitCode = code;
+  };
 }

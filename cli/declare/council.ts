@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import type { CouncilOptions } from "../council";
-import { declare, exitWith } from "./command";
+import { declare, lazily } from "./command";
+
+const load = () => import("../council.js");
 
 export function declareCouncilCommands(program: Command): void {
   const council = declare(program, "council", {
@@ -14,9 +15,7 @@ export function declareCouncilCommands(program: Command): void {
     .option("--deliverable <kind>", "the kind of document, such as a policy")
     .option("--auto-approve", "skip the approval of the direction and the panel")
     .option("--out <folder>", "save the documents and the ballot file in this new or empty folder")
-    .action(async (words: string[], options: CouncilOptions) =>
-      exitWith((await import("../council.js")).holdCouncil(words.join(" "), options)),
-    );
+    .action(lazily(load, "holdCouncil"));
 
   declare(council, "score", {
     summary: "score a ballot file with no server and no model",
@@ -24,5 +23,5 @@ export function declareCouncilCommands(program: Command): void {
     examples: ["council score leave/ballots.json"],
   })
     .argument("<file>", "a ballot file")
-    .action(async (file: string) => (await import("../council-score.js")).scoreFile(file));
+    .action(lazily(load, "scoreFile"));
 }

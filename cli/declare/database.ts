@@ -1,6 +1,5 @@
 import type { Command } from "commander";
-import type { Format } from "../output";
-import { declare } from "./command";
+import { declare, lazily } from "./command";
 
 const load = () => import("../database-commands.js");
 
@@ -10,7 +9,7 @@ export function declareDatabaseCommands(program: Command): void {
   declare(program, "migrate", {
     summary: "bring the schema up to date, as a start does",
     examples: ["migrate"],
-  }).action(async (options: Format) => (await load()).migrate(options));
+  }).action(lazily(load, "migrate"));
 
   declare(program, "backup", {
     summary: "write the database to one file",
@@ -18,7 +17,7 @@ export function declareDatabaseCommands(program: Command): void {
     examples: ["backup", "backup friday.dump"],
   })
     .argument("[file]", "a new file (default: one in the home's backups folder)")
-    .action(async (file: string | undefined, options: Format) => (await load()).backup(file, options));
+    .action(lazily(load, "backup"));
 
   declare(program, "restore", {
     summary: "fill the database from a backup",
@@ -27,9 +26,7 @@ export function declareDatabaseCommands(program: Command): void {
   })
     .argument("<file>", "a file that butler backup wrote")
     .option("--force", "replace what the database holds, after backing that up")
-    .action(async (file: string, options: Format & { force?: boolean }) =>
-      (await load()).restore(file, options),
-    );
+    .action(lazily(load, "restore"));
 
   const users = program
     .command("users")
@@ -42,9 +39,7 @@ export function declareDatabaseCommands(program: Command): void {
   })
     .argument("<name>", "letters, digits and _ . @ -")
     .option("--admin", "make them an admin instead of a member")
-    .action(async (name: string, options: Format & { admin?: boolean }) =>
-      (await load()).addUser(name, options),
-    );
+    .action(lazily(load, "addUser"));
 
   declare(users, "key", {
     summary: "print a new API key for a user",
@@ -52,5 +47,5 @@ export function declareDatabaseCommands(program: Command): void {
     examples: ["users key local"],
   })
     .argument("<name>", "the user's name, such as local")
-    .action(async (name: string, options: Format) => (await load()).addKey(name, options));
+    .action(lazily(load, "addKey"));
 }

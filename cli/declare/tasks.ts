@@ -1,9 +1,5 @@
 import { type Command, Option } from "commander";
-import type { AnswerOptions, ReplayOptions } from "../control";
-import type { AlertsOptions, TasksOptions } from "../lists";
-import type { Format } from "../output";
-import type { RunOptions } from "../run";
-import { declare, exitWith } from "./command";
+import { declare, lazily } from "./command";
 
 const control = () => import("../control.js");
 const lists = () => import("../lists.js");
@@ -30,9 +26,7 @@ export function declareTaskCommands(program: Command): void {
     .argument("[input...]", "what you want done; with none or -, stdin")
     .option(...SESSION)
     .option(...MODEL)
-    .action(async (words: string[], options: RunOptions) =>
-      exitWith((await import("../run.js")).run(words, options)),
-    );
+    .action(lazily(() => import("../run.js"), "run"));
 
   declare(program, "chat", {
     summary: "talk with the Butler in one session",
@@ -41,7 +35,7 @@ export function declareTaskCommands(program: Command): void {
   })
     .option(...SESSION)
     .option(...MODEL)
-    .action(async (options: RunOptions) => exitWith((await import("../chat.js")).chat(options)));
+    .action(lazily(() => import("../chat.js"), "chat"));
 
   declare(program, "tasks", {
     summary: "list your tasks, newest first",
@@ -51,7 +45,7 @@ export function declareTaskCommands(program: Command): void {
     .option("--session <id>", "only this session's")
     .option(...LIMIT)
     .option(...CURSOR)
-    .action(async (options: TasksOptions) => (await lists()).listTasks(options));
+    .action(lazily(lists, "listTasks"));
 
   declare(program, "show", {
     summary: "show a task, its agents and its answer",
@@ -59,9 +53,7 @@ export function declareTaskCommands(program: Command): void {
   })
     .argument(...TASK)
     .option("--follow", "follow it as run does, and exit with its code")
-    .action(async (id: string, options: Format & { follow?: boolean }) =>
-      exitWith((await control()).show(id, options)),
-    );
+    .action(lazily(control, "show"));
 
   declare(program, "answer", {
     summary: "answer a waiting task, and follow it",
@@ -76,13 +68,11 @@ export function declareTaskCommands(program: Command): void {
     .addOption(new Option("--approve", "approve the request").conflicts("deny"))
     .option("--deny", "refuse the request")
     .option("--request <id>", "which request, if several are open")
-    .action(async (id: string, words: string[], options: AnswerOptions) =>
-      exitWith((await control()).answer(id, words, options)),
-    );
+    .action(lazily(control, "answer"));
 
   declare(program, "cancel", { summary: "stop a task and all its agents", examples: ["cancel $TASK"] })
     .argument(...TASK)
-    .action(async (id: string, options: Format) => exitWith((await control()).cancel(id, options)));
+    .action(lazily(control, "cancel"));
 
   declare(program, "replay", {
     summary: "go on with a failed or cancelled task",
@@ -95,9 +85,7 @@ export function declareTaskCommands(program: Command): void {
     .option("--error-code <code>", "only those that failed with this code")
     .option("--since <time>", "only those since this ISO 8601 date or time")
     .option("--dry-run", "only say which")
-    .action(async (id: string | undefined, options: ReplayOptions) =>
-      exitWith((await control()).replay(id, options)),
-    );
+    .action(lazily(control, "replay"));
 }
 
 export function declareHealthCommands(program: Command): void {
@@ -111,11 +99,11 @@ export function declareHealthCommands(program: Command): void {
     .option("--kind <kind>", "only this kind, such as stuck_agent")
     .option(...LIMIT)
     .option(...CURSOR)
-    .action(async (options: AlertsOptions) => (await lists()).listAlerts(options));
+    .action(lazily(lists, "listAlerts"));
 
   declare(program, "doctor", {
     summary: "check the services, providers and MCP servers",
     details: "It says how to mend each fault, and makes one small model call to each provider.",
     examples: ["doctor", "BUTLER_URL=https://butler.example.com butler doctor --json"],
-  }).action(async (options: Format) => exitWith((await import("../doctor.js")).doctor(options)));
+  }).action(lazily(() => import("../doctor.js"), "doctor"));
 }

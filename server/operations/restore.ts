@@ -3,7 +3,7 @@ import path from "node:path";
 import { hasOtherButlers, RESTORE_STATEMENTS, SEARCH_PATH_STATEMENT } from "../../db/backup";
 import { listKnownMigrations } from "../../db/migrate";
 import type { Db } from "../../db/pool";
-import { ButlerError, messageOf } from "../../domain/errors";
+import { hasCode, messageOf } from "../../domain/errors";
 import { lockHome } from "../../embedded";
 import { explained } from "../../embedded/errors";
 import { waitUntil } from "../../embedded/wait";
@@ -26,7 +26,7 @@ export async function restore(options: ServiceOptions, given: string, force: boo
   await explained("restore_failed", "Nothing was restored", async () => {
     if (!readHead(file).startsWith(MAGIC)) throw new Error(`${file} is not a file that butler backup wrote.`);
     const lock = await lockHome(home).catch((error: unknown) => {
-      throw error instanceof ButlerError && error.code === "home_in_use" ? inUse(home) : error;
+      throw hasCode(error, "home_in_use") ? inUse(home) : error;
     });
     cleanups.add(() => lock.release());
     const database = await openOwnDatabase(options, cleanups);
