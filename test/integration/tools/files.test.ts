@@ -116,6 +116,28 @@ test("a form that is broken, lacks the file or has too many fields is refused", 
   expect((await post("", { body })).body.detail).toMatch(/over 20 fields/);
 });
 
+const FILE_PART = '--b\r\ncontent-disposition: form-data; name="file"; filename="a.txt"\r\n\r\nx\r\n';
+const BROKEN_PART = "--b\r\n no header\r\n\r\nx\r\n";
+test.each([
+  ["is cut short", FILE_PART, /not valid multipart/],
+  ["has broken parts", `${FILE_PART}${BROKEN_PART.repeat(3)}--b--`, /not valid multipart/],
+  ["has two files", `${FILE_PART.repeat(2)}--b--`, /exactly one file/],
+  ["has many files", `${FILE_PART.repeat(50_000)}--b--`, /over 20 fields/],
+])("a form that %s is refused", async (_, body, why) => {
+  const headers = { "content-type": "multipart/form-data; boundary=b" };
+  expect(await post("", { headers, body })).toMatchObject({
+    status: 400,
+    body: { detail: expect.stringMatching(why) },
+  });
+});
+
+test("a form may have 20 fields, and a quote in the file's name", async () => {
+  const body = new FormData();
+  for (let field = 0; field < 19; field++) body.append("other", "x");
+  body.set("file", new Blob(["x"]), '"100%" sure.txt');
+  expect((await post("", { body })).body).toMatchObject({ name: '"100%" sure.txt', size: 1 });
+});
+
 test.each([
   [{ "content-length": 1000 * MB }, 1],
   [{}, 21 * MB],

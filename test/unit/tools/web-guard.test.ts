@@ -1,3 +1,5 @@
+import http from "node:http";
+import { RequestFilteringHttpAgent } from "request-filtering-agent";
 import { guardedRequest } from "../../../activities/tools/guarded-http";
 import { isAllowedAddress } from "../../../domain/addresses";
 import { webSettings } from "../../../domain/settings/web";
@@ -77,8 +79,32 @@ test("the rule itself, with no connection", () => {
   expect(`${special} ${wrapped}`.split(" ").filter((address) => isAllowedAddress(address, strict))).toEqual(
     [],
   );
+  const reserved =
+    "192.0.0.1 192.0.2.1 198.18.0.1 240.0.0.1 255.255.255.255 ff02::1 2001::1 2001:db8::1 3fff::1";
+  const unassigned = "::a01:203 64:ff9b:1::b00:1 4000::1";
+  expect(
+    `${reserved} ${unassigned}`.split(" ").filter((address) => isAllowedAddress(address, strict)),
+  ).toEqual([]);
   const ordinary = ["11.0.0.1", "172.32.0.1", "2600::1", "::ffff:11.0.0.1", "64:ff9b::11.0.0.1"];
   expect(ordinary.filter((address) => isAllowedAddress(address, strict))).toEqual(ordinary);
   expect(isAllowedAddress("fd00::1", allowing("fd00::/8"))).toBe(true);
   expect(() => allowing("intranet")).toThrow(/IP address or a range/);
+});
+
+// When this fails, request-filtering-agent can replace the check in guarded-http.ts.
+test("request-filtering-agent refuses a public IPv4 site behind a NAT64 gateway, which Butler allows", () => {
+  const connect = jest.spyOn(http.Agent.prototype as any, "createConnection").mockReturnValue(undefined);
+  const refusal = jest.fn();
+  try {
+    for (const host of ["11.0.0.1", "64:ff9b::b00:1"]) {
+      expect(isAllowedAddress(host, strict)).toBe(true);
+      new RequestFilteringHttpAgent().createConnection({ host, port: 80 }, refusal);
+    }
+    expect(connect.mock.calls).toMatchObject([[{ host: "11.0.0.1" }, refusal]]);
+    expect(refusal.mock.calls.map(([error]) => error.message)).toEqual([
+      expect.stringMatching(/64:ff9b.*not allowed/),
+    ]);
+  } finally {
+    connect.mockRestore();
+  }
 });
