@@ -25,7 +25,9 @@ export function isAllowedAddress(address: string, { allowPrivate, allowAddresses
     if (prefix === undefined) allowed.addAddress(start, familyOf(start));
     else allowed.addSubnet(start, Number(prefix), familyOf(start));
   }
-  return allowPrivate || isPublic(ipaddr.parse(address)) || allowed.check(address, familyOf(address));
+  if (allowPrivate || allowed.check(address, familyOf(address))) return true;
+  // ipaddr.js takes the obsolete form ::a.b.c.d for ::ffff:a.b.c.d.
+  return !/^::\d+\./.test(address) && isPublic(ipaddr.parse(address));
 }
 
 /** Without the brackets of an IPv6 address. */

@@ -33,7 +33,7 @@ export function findJson<T extends object>(file: string): Partial<T> {
   }
 }
 
-/** Writes a file that only its owner can read, and that nobody sees half written. */
+/** Atomically writes a file that only its owner can read. */
 export function writePrivate(file: string, text: string): void {
   const draft = `${file}.tmp`;
   fs.writeFileSync(draft, text, { mode: 0o600, flush: true });

@@ -21,11 +21,10 @@ export function recordProcess(home: string, name: string, recorded: RecordedProc
   writePrivate(fileOf(home, name), JSON.stringify({ ...recorded, homeId: folderId(home) }));
 }
 
-/** The process on record, if it still runs. A copy of a home has no claim to the original's processes. */
+/** The process on record, if it still runs. `homeId` keeps a copied home from stopping the original's processes. */
 export function findRecordedProcess(home: string, name: string): RecordedProcess | undefined {
-  const { pid, started, homeId, ...addresses } = findJson<RecordedProcess & { homeId: string }>(
-    fileOf(home, name),
-  );
+  const record = findJson<RecordedProcess & { homeId: string }>(fileOf(home, name));
+  const { pid, started, homeId, ...addresses } = record;
   if (!pid || !started || homeId !== folderId(home) || !isAlive({ pid, started })) return undefined;
   return { pid, started, ...addresses };
 }

@@ -37,18 +37,15 @@ async function download(folder: string, fd: number): Promise<void> {
   fs.mkdirSync(folder);
   const args = ["-e", DOWNLOAD_SCRIPT, require.resolve("@temporalio/testing"), folder];
   await run({ file: process.execPath, args, fd }).catch((cause: Error) => {
-    throw new Error(`${cause.message}. Put temporal or micromamba on PATH, or set TEMPORAL_ADDRESS.`, {
-      cause,
-    });
+    const advice = "Put temporal or micromamba on PATH, or set TEMPORAL_ADDRESS.";
+    throw new Error(`${cause.message}. ${advice}`, { cause });
   });
   getDownloaded(folder);
 }
 
 function getDownloaded(folder: string): string {
-  const program = fs
-    .readdirSync(folder)
-    .map((name) => path.join(folder, name))
-    .find(isProgram);
+  const files = fs.readdirSync(folder).map((name) => path.join(folder, name));
+  const program = files.find(isProgram);
   if (!program) throw new Error(`the download left no program in ${folder}`);
   return program;
 }

@@ -25,13 +25,8 @@ export async function readEvents(
   afterId: number,
   limit: number,
 ): Promise<EventBatch> {
-  const rows = await db.query<{
-    status: TaskStatus;
-    id: number | null;
-    type: string;
-    at: string;
-    data: object;
-  }>(
+  type Row = { status: TaskStatus; id: number | null; type: string; at: string; data: object };
+  const rows = await db.query<Row>(
     `select t.status, e.id, e.type, e.at, e.data from tasks t
      left join lateral (select * from events where task_id = t.id and id > $2 order by id limit $3) e on true
      where t.id = $1 order by e.id`,

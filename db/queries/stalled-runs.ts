@@ -7,7 +7,7 @@ import { lockSessionAndTask } from "./endings";
 import type { Fence } from "./fence";
 
 const WORKFLOW_CHANGED: ErrorCode = "workflow_changed";
-/** Restarts in a row that may journal nothing. One that journals a step has spent budget, so it can't repeat for ever. */
+/** How many restarts in a row may make no progress. A run that makes progress spends budget, so the brakes limit those. */
 const MAX_IDLE_RESTARTS = 3;
 /** Each costs a call to Temporal, and under load many runs are quiet. */
 const MAX_RUNS_A_PASS = 100;

@@ -32,10 +32,8 @@ export async function checkOpenWorkflows(settings: Settings, env: Environment): 
   const check: ReplayCheck = { checked: 0, stranded: [] };
   try {
     const histories = client.workflow.list({ query }).intoHistories();
-    for await (const { workflowId, error } of Worker.runReplayHistories(
-      { workflowBundle: { codePath: WORKFLOW_BUNDLE } },
-      histories,
-    )) {
+    const options = { workflowBundle: { codePath: WORKFLOW_BUNDLE } };
+    for await (const { workflowId, error } of Worker.runReplayHistories(options, histories)) {
       check.checked++;
       if (error) check.stranded.push({ workflowId, reason: messageOf(error) });
     }

@@ -1,6 +1,7 @@
 /** Temporal's workflows may be ahead of a restored journal, so none of them may go on. The journal is enough for new runs. */
 import fs from "node:fs";
 import path from "node:path";
+import { Readable } from "node:stream";
 import type { Client, WorkflowExecutionInfo } from "@temporalio/client";
 import { listOpenTasks } from "../../db/backup";
 import { migrate } from "../../db/migrate";
@@ -47,7 +48,7 @@ export async function prepareTemporalReset(
   };
 }
 
-/** Moved first: if we die before the load, the reconciler restarts the tasks whose workflows are gone, and nothing is lost. */
+/** Temporal's folder is moved before the load. If Butler dies between the two, the reconciler restarts the tasks whose workflows are gone. */
 async function setEmbeddedAside(options: ServiceOptions, load: () => Promise<void>): Promise<void> {
   const home = homeOf(options);
   const folder = path.join(home, "temporal");
@@ -63,11 +64,8 @@ async function setEmbeddedAside(options: ServiceOptions, load: () => Promise<voi
   options.say(`Temporal starts afresh. Its old histories are in ${aside}.`);
 }
 
-async function list(client: Client, query: string): Promise<WorkflowExecutionInfo[]> {
-  const found: WorkflowExecutionInfo[] = [];
-  for await (const workflow of client.workflow.list({ query })) found.push(workflow);
-  return found;
-}
+const list = (client: Client, query: string): Promise<WorkflowExecutionInfo[]> =>
+  Readable.from(client.workflow.list({ query })).toArray();
 
 async function listRunning(client: Client, taskQueue: string): Promise<WorkflowExecutionInfo[]> {
   const running = await list(client, `TaskQueue = '${taskQueue}' and ExecutionStatus = 'Running'`);

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import { buffer } from "node:stream/consumers";
 import { hasOtherButlers, RESTORE_STATEMENTS, SEARCH_PATH_STATEMENT } from "../../db/backup";
 import { listKnownMigrations } from "../../db/migrate";
 import type { Db } from "../../db/pool";
@@ -24,7 +25,8 @@ export async function restore(options: ServiceOptions, given: string, force: boo
   const home = homeOf(options);
   const file = path.resolve(given);
   await explained("restore_failed", "Nothing was restored", async () => {
-    if (!readHead(file).startsWith(MAGIC)) throw new Error(`${file} is not a file that butler backup wrote.`);
+    const head = await readHead(file);
+    if (!head.startsWith(MAGIC)) throw new Error(`${file} is not a file that butler backup wrote.`);
     const lock = await lockHome(home).catch((error: unknown) => {
       throw hasCode(error, "home_in_use") ? inUse(home) : error;
     });
@@ -36,11 +38,10 @@ export async function restore(options: ServiceOptions, given: string, force: boo
     const script = path.join(home, "run", "restore.sql");
     cleanups.add(() => fs.promises.rm(script, { force: true }));
     await unpack(tools, file, script);
-    if (tools.hasTables && !force) {
+    if (tools.hasTables && !force)
       throw new Error(
         "the database is not empty. With --force, what it holds is backed up and then replaced.",
       );
-    }
     const loadAndReset = await prepareTemporalReset(options, cleanups, force);
     if (tools.hasTables) {
       const saved = backupPath(home, "before-restore");
@@ -62,16 +63,10 @@ async function refuseIfInUse(db: Db): Promise<void> {
     throw inUse("the database");
 }
 
-/** One character for each byte, so that an index is an offset. */
-function readHead(file: string): string {
+/** The start of a file, as Latin-1, so that an index in the text is an offset in the file. */
+async function readHead(file: string): Promise<string> {
   if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile()) throw new Error(`there is no file ${file}.`);
-  const head = Buffer.alloc(HEADER_BYTES);
-  const fd = fs.openSync(file, "r");
-  try {
-    return head.toString("latin1", 0, fs.readSync(fd, head));
-  } finally {
-    fs.closeSync(fd);
-  }
+  return (await buffer(fs.createReadStream(file, { end: HEADER_BYTES - 1 }))).toString("latin1");
 }
 
 /** Turns the whole backup into SQL, so that a damaged or unfit one is found before anything changes. */
@@ -97,13 +92,13 @@ async function unpack(tools: PostgresTools, file: string, script: string): Promi
   fs.writeFileSync(script, "", { mode: 0o600 });
   await read("--no-owner", "--no-privileges", "--no-tablespaces", `--file=${script}`);
   const { inDump, instead } = SEARCH_PATH_STATEMENT;
-  const offset = readHead(script).indexOf(inDump);
+  const offset = (await readHead(script)).indexOf(inDump);
   if (offset < 0) return;
   const handle = await fs.promises.open(script, "r+");
   await handle.write(instead.padEnd(inDump.length), offset).finally(() => handle.close());
 }
 
-/** By psql, since pg_restore can't share its transaction with the removal of tables that the backup lacks. */
+/** Uses psql, since pg_restore can't share its transaction with the removal of tables that the backup lacks. */
 async function load(tools: PostgresTools, script: string): Promise<void> {
   const commands = (statements: string[]): string[] => statements.map((sql) => `--command=${sql}`);
   await tools.run("psql", [

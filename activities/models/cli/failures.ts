@@ -36,6 +36,7 @@ const CAUSES: [ModelErrorCode, string, RegExp][] = [
 export interface Failure {
   /** Opens the message. */
   subject: string;
+  /** The CLI's own error message. */
   words: string;
   /** What happened, for when the words name no known cause. */
   otherwise: string;
@@ -53,14 +54,9 @@ export function toCliError(failure: Failure): ModelError {
     .slice(-2000);
   const cause = CAUSES.find(([, , pattern]) => pattern.test(words));
   const said = words ? ` It said: ${preview(words.slice(-600), 600)}` : "";
-  return new ModelError(
-    cause?.[0] ?? "provider_unavailable",
-    `${subject} ${cause?.[1] ?? otherwise}.${said}`,
-    {
-      rejected: cause !== undefined && usage === undefined,
-      usage,
-    },
-  );
+  const [code = "provider_unavailable", problem = otherwise] = cause ?? [];
+  const rejected = cause !== undefined && usage === undefined;
+  return new ModelError(code, `${subject} ${problem}.${said}`, { rejected, usage });
 }
 
 /** A CLI may quote a token that it was passed, or a proxy's URL with its password. */

@@ -93,7 +93,6 @@ export const PRESETS: Record<CliPreset, Preset> = {
           ),
           file,
         ],
-
         // It reads any file that the prompt names as `@path`, even with no tools and with `--verbatim`.
         files: { [file]: prompt.replace(/(?<![a-z\d])@|@(?![a-z\d])/gi, "\uFF20") },
       };

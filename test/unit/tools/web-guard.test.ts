@@ -81,7 +81,7 @@ test("the rule itself, with no connection", () => {
   );
   const reserved =
     "192.0.0.1 192.0.2.1 198.18.0.1 240.0.0.1 255.255.255.255 ff02::1 2001::1 2001:db8::1 3fff::1";
-  const unassigned = "::a01:203 64:ff9b:1::b00:1 4000::1";
+  const unassigned = "::a01:203 ::11.0.0.1 64:ff9b:1::b00:1 4000::1";
   expect(
     `${reserved} ${unassigned}`.split(" ").filter((address) => isAllowedAddress(address, strict)),
   ).toEqual([]);
