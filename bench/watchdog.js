@@ -14,7 +14,7 @@ async function main(db) {
   const { pino } = require("pino");
   const { markAlive, recordPass } = require("../dist/db/queries/watchdog/processes");
   const { parseSettings } = require("../dist/domain/settings");
-  const { runL1 } = require("../dist/workers/watchdog/l1");
+  const { checkHealth } = require("../dist/workers/watchdog/check-health");
 
   console.error("Writing 100,000 sessions…");
   await db.query(readFileSync(path.join(__dirname, "watchdog.sql"), "utf8"));
@@ -27,7 +27,7 @@ async function main(db) {
   for (let run = 0; run <= RUNS; run++) {
     await Promise.all([markAlive(db, self), recordPass(db, "l2", "HEARTBEAT_OK")]);
     const startedAt = performance.now();
-    const findings = await runL1(deps, {});
+    const findings = await checkHealth(deps, {});
     times.push(Math.round(performance.now() - startedAt));
     const counts = {};
     for (const { kind } of findings) counts[kind] = (counts[kind] ?? 0) + 1;
@@ -39,7 +39,7 @@ async function main(db) {
   assert.equal(recoveries, 20);
 
   const { median, min, max } = summarize(times.slice(1));
-  console.log(`First pass, with 130 new alerts, 20 replays and 20 follow-ups: ${times[0]} ms`);
+  console.log(`First pass, with 130 new findings, 20 replays and 20 follow-ups: ${times[0]} ms`);
   console.log(`Later passes: median ${median} ms of ${RUNS} (${min} to ${max})`);
   console.log(describeMachine());
   if (Math.max(...times) >= TARGET_MS) process.exitCode = 1;

@@ -4,6 +4,7 @@ import { createApp } from "../api/app";
 import { watchChanges } from "../db/changes";
 import { findSystemModel } from "../db/queries/routes";
 import { lockHome } from "../embedded";
+import { startOutbox } from "../workers/outbox";
 import type { Services } from "../workers/services";
 import { startWatchdog } from "../workers/watchdog";
 import type { ErrorLog } from "../workers/watchdog/error-log";
@@ -51,6 +52,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     const worker = roles.worker ? await startWorker({ ...services, secrets }, options.reach) : undefined;
     const parts: ({ stop(): Promise<void> } | undefined)[] = [worker, http];
     cleanups.add(() => Promise.all(parts.map(async (part) => part?.stop())));
+    parts.push(startOutbox(services, { callbacks: roles.worker, alerts: roles.watchdog ?? false }));
     const served = (["api", "worker"] as const).filter((role) => roles[role]);
     if (roles.watchdog) parts.push(await startWatchdog(services, served, options.errors));
     if (http) {

@@ -7,9 +7,9 @@ import type { Environment, Settings } from "../domain/settings";
 import { findRunningServer } from "../embedded/home-lock";
 import type { TemporalTarget } from "../workers/services";
 import { pingTemporal } from "../workers/watchdog";
-import { deliverAlerts } from "../workers/watchdog/alerting";
-import { probeAll, runL1, serviceDown } from "../workers/watchdog/l1";
-import { announceWithoutPostgres } from "../workers/watchdog/spool";
+import { deliverDueAlerts } from "../workers/outbox";
+import { probeAll, checkHealth, serviceDown } from "../workers/watchdog/check-health";
+import { announceWithoutPostgres } from "../workers/watchdog/outage-file";
 import { connectClient, targetFromEnvironment } from "./temporal";
 
 async function probeHttp(url: string, route: string): Promise<void> {
@@ -54,11 +54,11 @@ export async function watchOnce(settings: Settings, env: Environment, log: Logge
     temporalUiUrl: settings.temporal.uiUrl ?? local?.temporalUiUrl,
   };
   try {
-    const findings = await runL1(deps, {
+    const findings = await checkHealth(deps, {
       ...(url && { API: () => probeHttp(url, "/healthz") }),
       ...(target && { Temporal: () => probeTemporal(target) }),
     });
-    if (!findings.some(({ subject }) => subject === "Postgres")) await deliverAlerts(deps);
+    if (!findings.some(({ subject }) => subject === "Postgres")) await deliverDueAlerts(deps);
     return findings;
   } finally {
     await db.close();

@@ -1,11 +1,11 @@
 /** The health check of a worker's container, which has no port to ask. It exits with 1 and the reason. */
 import { hostname } from "node:os";
 import { openDatabase } from "../db/pool";
-import { hasLiveWorker } from "../db/queries/watchdog/heartbeat";
+import { hasLiveWorker } from "../db/queries/watchdog/processes";
 import { messageOf } from "../domain/errors";
 import { loadSettings } from "../server/load-settings";
 import { connectClient, targetFromEnvironment } from "../server/temporal";
-import { heartbeatEveryMs } from "./watchdog/l1";
+import { heartbeatEveryMs } from "./watchdog/check-health";
 
 const MISSED_BEATS = 3;
 /** An idle worker's poll lasts a minute. */

@@ -1,6 +1,6 @@
 create or replace function queue_callback() returns trigger language plpgsql as $$
 begin
-  insert into callbacks (task_id, state)
+  insert into outbox (task_id, state)
   select t.id, json_build_object(
     'id', t.id, 'sessionId', t.session_id,
     'status', case new.type when 'request.opened' then 'waiting' else t.status end,

@@ -3,7 +3,7 @@ import type { Firing } from "../../domain/contracts/firing";
 import { nextOfCron, type Schedule } from "../../domain/contracts/schedules";
 import type { User } from "../../domain/contracts/users";
 import type { Settings } from "../../domain/settings";
-import type { Db, Queryable } from "../pool";
+import { type Db, one, type Queryable } from "../pool";
 import { acceptIn } from "./accept";
 
 /** The next firing of every schedule that has one, or only those that are late by `lateMs`. */
@@ -13,6 +13,56 @@ export function listFirings(db: Queryable, lateMs?: number): Promise<Firing[]> {
      where next_at < coalesce(now() - $1 * interval '1 ms', 'infinity') order by next_at`,
     [lateMs],
   );
+}
+
+/** Whether a firing is late by `lateMs`, or a schedule is due to be written to Temporal. It reads the ends of two indexes. */
+export async function hasScheduleWork(db: Queryable, lateMs: number): Promise<boolean> {
+  const sql = `select least((select min(next_at) from schedules) + $1 * interval '1 ms',
+    (select min(due_at) from unsynced_schedules), 'infinity') <= now() as "hasWork"`;
+  return (await one<{ hasWork: boolean }>(db, sql, [lateMs])).hasWork;
+}
+
+export interface UnsyncedSchedule {
+  scheduleId: string;
+  changes: number;
+  /** Null if it is paused, deleted or has fired for the last time. */
+  dueAt: string | null;
+}
+
+/** Takes them for `holdMs`, after which any worker tries again. Changed ones go before those that drifted. */
+export function claimUnsyncedSchedules(
+  db: Queryable,
+  count: number,
+  holdMs: number,
+): Promise<UnsyncedSchedule[]> {
+  // A lock returns a row's newest version, which `next_at` could lag behind. So `changes` is read without one.
+  return db.query(
+    `with due as materialized (
+       select schedule_id from unsynced_schedules where due_at <= now() order by changes = 0, due_at limit $1 for update skip locked
+     ), held as (
+       update unsynced_schedules set due_at = now() + $2 * interval '1 ms' where schedule_id in (table due)
+     )
+     select schedule_id as "scheduleId", changes, (select next_at from schedules where id = schedule_id) as "dueAt"
+     from due join unsynced_schedules using (schedule_id) order by changes = 0, due_at`,
+    [count, holdMs],
+  );
+}
+
+/** One that has changed again since it was claimed stays, and is due at once. */
+export async function markSynced(db: Queryable, { scheduleId, changes }: UnsyncedSchedule): Promise<void> {
+  await db.query("delete from unsynced_schedules where schedule_id = $1 and changes = $2", [
+    scheduleId,
+    changes,
+  ]);
+  await db.query("update unsynced_schedules set due_at = now() where schedule_id = $1 and changes > $2", [
+    scheduleId,
+    changes,
+  ]);
+}
+
+export async function markUnsynced(db: Queryable, scheduleIds: string[]): Promise<void> {
+  const sql = "insert into unsynced_schedules (schedule_id) select unnest($1::uuid[]) on conflict do nothing";
+  await db.query(sql, [scheduleIds]);
 }
 
 type Due = Pick<Schedule, "input" | "cron" | "timeZone" | "callbackUrl"> &

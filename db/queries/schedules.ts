@@ -40,24 +40,20 @@ export function createSchedule(
       call?.key,
     ]);
     if (made) return made;
-    const { cron, at, timeZone, paused, nextAt } = changeTiming(noTiming(user.time_zone), wanted, new Date());
+    const timing = changeTiming(noTiming(user.time_zone), wanted, new Date());
     await makeRoom(tx, userId);
     return one<Schedule>(
       tx,
       `insert into schedules (user_id, input, cron, at, time_zone, paused, next_at, callback_url, call_key, set_by)
-       values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) returning ${SCHEDULE}`,
-      [
+       values ($userId, $input, $cron, $at, $timeZone, $paused, $nextAt, $callbackUrl, $key, $taskId) returning ${SCHEDULE}`,
+      {
+        ...timing,
         userId,
-        json(wanted.input),
-        cron,
-        at,
-        timeZone,
-        paused,
-        nextAt,
-        wanted.callbackUrl,
-        call?.key,
-        call?.taskId,
-      ],
+        input: json(wanted.input),
+        callbackUrl: wanted.callbackUrl,
+        key: call?.key,
+        taskId: call?.taskId,
+      },
     );
   });
 }
@@ -94,14 +90,14 @@ export function changeSchedule(
       [userId, id],
     );
     if (!old) return undefined;
-    const { cron, at, timeZone, paused, nextAt } = changeTiming(old, change, new Date());
+    const timing = changeTiming(old, change, new Date());
     const { input = old.input, callbackUrl = old.callbackUrl } = change;
     return one<Schedule>(
       tx,
-      `update schedules set input = $2, cron = $3, at = $4, time_zone = $5, paused = $6, next_at = $7, callback_url = $8,
-         set_by = coalesce($9, set_by)
-       where id = $1 returning ${SCHEDULE}`,
-      [id, json(input), cron, at, timeZone, paused, nextAt, callbackUrl, byTaskId],
+      `update schedules set input = $input, cron = $cron, at = $at, time_zone = $timeZone, paused = $paused, next_at = $nextAt,
+         callback_url = $callbackUrl, set_by = coalesce($byTaskId, set_by)
+       where id = $id returning ${SCHEDULE}`,
+      { ...timing, id, input: json(input), callbackUrl, byTaskId },
     );
   });
 }

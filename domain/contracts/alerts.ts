@@ -59,6 +59,8 @@ export interface Finding {
   /** An outage or a stall, which is announced again after `dedupeFor`. The rest are announced once. */
   isLasting: boolean;
   taskId?: string;
+  /** Ends the sentence "30 tasks …". Findings of one kind that have the same one can share an alert. */
+  trouble?: string;
   /** When the trouble began. */
   since?: string;
   note?: string;

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import { deliverAlerts } from "../../workers/watchdog/alerting";
-import { runL1 } from "../../workers/watchdog/l1";
+import { deliverDueAlerts } from "../../workers/outbox";
+import { checkHealth } from "../../workers/watchdog/check-health";
 import { hang } from "./model";
 import type { Butler } from "./server";
 import { until } from "./wait";
@@ -72,8 +72,8 @@ export async function passL1(butler: Butler, overrides: object = {}) {
   await db.query(
     "insert into processes (id, host, roles) values (gen_random_uuid(), random(), '{api,worker}')",
   );
-  const findings = await runL1(deps, {});
-  await deliverAlerts(deps);
+  const findings = await checkHealth(deps, {});
+  await deliverDueAlerts(deps);
   return (taskId: string) => findings.filter((found) => found.taskId === taskId).map(({ kind }) => kind);
 }
 
@@ -82,7 +82,7 @@ export async function pass(butler: Butler, layer: "l2" | "l3") {
   const taskQueue = butler.database.name;
   const options = { workflowId: `${taskQueue}-${layer}`, taskQueue, args: [layer] };
   const result = await butler.temporal().workflow.execute("watchdogWorkflow", options);
-  await deliverAlerts(butler.services());
+  await deliverDueAlerts(butler.services());
   return result;
 }
 

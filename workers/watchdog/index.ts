@@ -1,4 +1,4 @@
-/** The watchdog inside a server: its heartbeat, L1, the delivery of alerts, and the Schedules of L2 and L3. */
+/** The watchdog inside a server: its heartbeat, L1, and the Schedules of L2 and L3. */
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -6,19 +6,18 @@ import type { Client } from "@temporalio/client";
 import { addErrors, expectFirstPasses, markAlive, markStopped } from "../../db/queries/watchdog/processes";
 import { WATCHDOG_WORKFLOW } from "../../domain/contracts/workflow";
 import { every } from "../every";
-import { CALL_DEADLINE_MS } from "../reconciler/dispatcher";
+import { withinDeadline } from "../reconciler/dispatcher";
 import type { Services } from "../services";
-import { deliverAlerts } from "./alerting";
-import { ensureSchedule } from "./ensure-schedule";
+import { saveTemporalSchedule } from "../save-temporal-schedule";
 import type { ErrorLog } from "./error-log";
-import { heartbeatEveryMs, runL1 } from "./l1";
+import { heartbeatEveryMs, checkHealth } from "./check-health";
 
 /** Lets what was interrupted resume before it is judged. */
 const SETTLE_MS = 30_000;
 const STOP_MS = 500;
 
 export function pingTemporal(client: Client): Promise<unknown> {
-  return client.withDeadline(Date.now() + CALL_DEADLINE_MS, () =>
+  return withinDeadline(client, () =>
     client.workflowService.describeNamespace({ namespace: client.options.namespace }),
   );
 }
@@ -29,7 +28,7 @@ async function scheduleLayers({ db, client, settings }: Services): Promise<void>
   for (const layer of ["l2", "l3"] as const) {
     const everyMs = settings.watchdog[`${layer}Every`];
     const id = `${taskQueue}-watchdog-${layer}`;
-    await ensureSchedule(client, {
+    await saveTemporalSchedule(client, {
       scheduleId: id,
       spec: { intervals: [{ every: Math.round(everyMs / 1000) * 1000 }] },
       // The time-out ends a pass that hangs, as no other starts beside it.
@@ -68,14 +67,10 @@ export async function startWatchdog(
   async function watch(): Promise<void> {
     await sleep(Math.min(settings.watchdog.l1Every, SETTLE_MS), undefined, { signal }).catch(() => {});
     await every(settings.watchdog.l1Every, signal, log, () =>
-      runL1(services, { Temporal: () => pingTemporal(client) }),
+      checkHealth(services, { Temporal: () => pingTemporal(client) }),
     );
   }
-  const loops = Promise.all([
-    every(beatMs, signal, log, beat),
-    every(beatMs, signal, log, () => deliverAlerts(services)),
-    watch(),
-  ]);
+  const loops = Promise.all([every(beatMs, signal, log, beat), watch()]);
 
   return {
     async stop() {

@@ -2,9 +2,9 @@
 import { z } from "zod";
 import { builtIn, type Tool, type ToolContext, ToolError } from "../../activities/tools/tool";
 import type { Roster } from "../../domain/agent/roster";
-import { nudge, stop } from "./interventions";
-import type { LayerDeps } from "./monitor";
-import type { Suspect } from "./stuck";
+import { nudgeIfStuck, stopIfStuck } from "./interventions";
+import type { LayerDeps } from "./deps";
+import type { Suspect } from "./find-stuck-agents";
 
 const suspectsOf = ({ agent }: ToolContext): Suspect[] => agent.context as Suspect[];
 
@@ -36,7 +36,7 @@ export const createMonitorTools = (deps: LayerDeps): Tool[] => [
     description: "Sends a suspect a short message, which it reads before its next turn.",
     input: aboutAgent,
     async run({ agent, message }, context) {
-      return (await nudge(deps, getSuspect(context, agent), message)) ? "Sent." : NOT_STUCK;
+      return (await nudgeIfStuck(deps, getSuspect(context, agent), message)) ? "Sent." : NOT_STUCK;
     },
   }),
   builtIn({
@@ -47,7 +47,7 @@ export const createMonitorTools = (deps: LayerDeps): Tool[] => [
       const suspect = getSuspect(context, agent);
       if (!suspect.mayStop)
         throw new ToolError("It has not been stuck for long enough to be stopped. Send it a message.");
-      return (await stop(deps, suspect)) ? "Stopped." : NOT_STUCK;
+      return (await stopIfStuck(deps, suspect)) ? "Stopped." : NOT_STUCK;
     },
   }),
   builtIn({

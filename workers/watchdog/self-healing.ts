@@ -14,7 +14,7 @@ const isPassing = ({ code, needsPerson }: FailedTask): boolean =>
   meaningOf(code).retry === "replay" && !needsPerson;
 
 /** Replays the failures that may have passed, and returns the ones that need a person. */
-export async function healFailures({ db, settings, log }: WatchdogDeps): Promise<Finding[]> {
+export async function replayPassingFailures({ db, settings, log }: WatchdogDeps): Promise<Finding[]> {
   const findings: Finding[] = [];
   let replayed = 0;
   for (const task of await listUnattendedFailures(db)) {
@@ -24,6 +24,7 @@ export async function healFailures({ db, settings, log }: WatchdogDeps): Promise
       findings.push({
         ...about,
         kind: "recovery_exhausted",
+        trouble: `failed again after automatic recoveries (${code})`,
         message: `A task failed again after ${recoveries} automatic recoveries (${code}). ${message}`,
       });
     } else if (isPassing(task) && agoMs < RECOVER_WITHIN_MS) {
@@ -42,6 +43,7 @@ export async function healFailures({ db, settings, log }: WatchdogDeps): Promise
       findings.push({
         ...about,
         kind: "unanswered",
+        trouble: `failed (${code}), and have no reply`,
         message: `A message has no reply: its task failed (${code}). ${message}`,
       });
     }
@@ -49,7 +51,7 @@ export async function healFailures({ db, settings, log }: WatchdogDeps): Promise
   return findings;
 }
 
-export async function chasePromises({ db, settings }: WatchdogDeps): Promise<Finding[]> {
+export async function followUpPromises({ db, settings }: WatchdogDeps): Promise<Finding[]> {
   const broken = await listBrokenPromises(db, settings.watchdog.promiseAfter);
   for (const { taskId, quote, isFollowedUp } of broken) {
     if (isFollowedUp || !settings.watchdog.followUp) continue;
@@ -62,6 +64,7 @@ export async function chasePromises({ db, settings }: WatchdogDeps): Promise<Fin
     message: `The Butler promised "${quote}", and nothing followed.`,
     isLasting: false,
     taskId,
+    trouble: "ended with a promise, and nothing followed",
     since,
   }));
 }

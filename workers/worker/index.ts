@@ -13,12 +13,11 @@ import { findSystemModel } from "../../db/queries/routes";
 import type { Secrets } from "../../db/secrets";
 import { DEMO_MODEL } from "../../domain/models/routing";
 import { every } from "../every";
-import { deliverCallbacks } from "../outbox/callbacks";
 import { createReconciler } from "../reconciler";
-import { reconcileSchedules } from "../reconciler/schedules";
+import { createScheduleReconciler } from "../reconciler/schedules";
 import type { Services } from "../services";
-import { runL2 } from "../watchdog/l2";
-import { runL3 } from "../watchdog/l3";
+import { checkStuckAgents } from "../watchdog/check-stuck-agents";
+import { checkSlowFaults } from "../watchdog/check-slow-faults";
 import { createMonitorTools, defineMonitors } from "../watchdog/monitor-agents";
 import { WORKFLOW_BUNDLE } from "./bundle";
 import { openToolSources } from "./tool-sources";
@@ -69,7 +68,7 @@ export async function startWorker(
       toolbox: createToolbox(sources, monitorTools),
       leases,
       monitors: defineMonitors(monitorTools),
-      runLayer: (layer) => (layer === "l2" ? runL2 : runL3)(watchdog),
+      runLayer: (layer) => (layer === "l2" ? checkStuckAgents : checkSlowFaults)(watchdog),
       log,
       reach,
     }),
@@ -96,9 +95,8 @@ export async function startWorker(
     settings.recovery.reconcileEvery,
     stopping.signal,
     log.child({ loop: "schedules" }),
-    () => reconcileSchedules(services),
+    createScheduleReconciler(services),
   );
-  const calling = deliverCallbacks(services, stopping.signal);
 
   return {
     done,
@@ -108,12 +106,7 @@ export async function startWorker(
       const handOver = setTimeout(() => shutdown.abort(), FINISH_MS);
       if (worker.getState() === "RUNNING") worker.shutdown();
       // With Temporal down the SDK would wait for it. Whatever is left then is recovered as after a crash.
-      const drained = Promise.allSettled([
-        done.then(() => connection.close()),
-        reconciling,
-        scheduling,
-        calling,
-      ]);
+      const drained = Promise.allSettled([done.then(() => connection.close()), reconciling, scheduling]);
       await Promise.race([drained, sleep(FINISH_MS + HAND_OVER_MS, undefined, { ref: false })]);
       clearTimeout(handOver);
       shutdown.abort();

@@ -2,10 +2,14 @@ import { createHash } from "node:crypto";
 import type { Alert, AlertKind, Diagnostics, Finding } from "../../../domain/contracts/alerts";
 import type { Page, PageQuery } from "../../../domain/contracts/tasks";
 import { plain } from "../../../domain/text";
+import type { FindKnown, KnownAlert } from "../../../domain/watchdog/summaries";
 import { type Db, json, one, type Queryable } from "../../pool";
+import { queueAlert } from "../outbox";
 import { toPage } from "../paging";
 
-export function signatureOf({ kind, subject }: Pick<Finding, "kind" | "subject">): string {
+type AlertKey = Pick<Finding, "kind" | "subject">;
+
+export function signatureOf({ kind, subject }: AlertKey): string {
   return createHash("sha1").update(`${kind}\n${subject}`).digest("hex");
 }
 
@@ -18,76 +22,51 @@ const withoutNulls = <Row extends Alert>(row: Row): Row => ({
   taskId: row.taskId ?? undefined,
 });
 
-interface Known {
-  signature: string;
-  id: string;
-  isOpen: boolean;
-  isRecent: boolean;
-  announcedAt: string;
-}
-
-function listKnown(db: Queryable, signatures: string[], dedupeMs: number): Promise<Known[]> {
-  return db.query(
-    `select distinct on (signature) signature, id, resolved_at is null as "isOpen", announced_at as "announcedAt",
-       announced_at > now() - $2 * interval '1 ms' as "isRecent"
+/** The lock lasts for the transaction, so of several servers that see the same thing, one announces it. */
+export async function lockKnownAlerts(tx: Queryable, keys: AlertKey[], dedupeMs: number): Promise<FindKnown> {
+  await tx.query("select pg_advisory_xact_lock(hashtext('butler alerts'))");
+  const rows = await tx.query<KnownAlert & { signature: string }>(
+    `select distinct on (signature) signature, id, resolved_at is null as "isOpen", is_summarised as "isSummarised",
+       announced_at as "announcedAt", (announced_at > now() - $2 * interval '1 ms') is true as "isRecent"
      from alerts where signature = any ($1) order by signature, seq desc`,
-    [signatures, dedupeMs],
+    [[...new Set(keys.map(signatureOf))], dedupeMs],
   );
+  const known = new Map(rows.map((row) => [row.signature, row]));
+  return (key) => known.get(signatureOf(key));
 }
 
-const isNews = (finding: Finding, known: Known | undefined): boolean =>
-  !known || (finding.isLasting && !(known.isOpen && known.isRecent));
-
-/** Leaves out what has been said already, in one query. */
-export async function selectNews(db: Queryable, findings: Finding[], dedupeMs: number): Promise<Finding[]> {
-  const known = new Map(
-    (await listKnown(db, findings.map(signatureOf), dedupeMs)).map((row) => [row.signature, row]),
+/** Returns its id. A lasting fault that comes and goes gets a row each time, which inherits when it was announced. */
+export async function saveAlert(
+  tx: Queryable,
+  finding: Finding,
+  known: KnownAlert | undefined,
+  { diagnostics, isSummarised }: { diagnostics: Diagnostics; isSummarised: boolean },
+): Promise<string> {
+  const { id } = await one<{ id: string }>(
+    tx,
+    `insert into alerts (id, kind, subject, signature, message, task_id, diagnostics, announced_at, is_summarised)
+     values (coalesce($id, gen_random_uuid()), $kind, $subject, $signature, $message, $taskId, $diagnostics, $announcedAt, $isSummarised)
+     on conflict (id) do update set message = $message, diagnostics = $diagnostics, is_summarised = $isSummarised, resolved_at = null
+     returning id`,
+    {
+      ...finding,
+      id: known?.isOpen || !finding.isLasting ? known?.id : null,
+      signature: signatureOf(finding),
+      message: plain(finding.message),
+      taskId: finding.taskId,
+      diagnostics: json(diagnostics),
+      announcedAt: known?.announcedAt,
+      isSummarised,
+    },
   );
-  return findings.filter((finding) => isNews(finding, known.get(signatureOf(finding))));
+  return id;
 }
 
-export interface Announcement {
-  finding: Finding;
-  diagnostics: Diagnostics;
-  dedupeMs: number;
-  channels: string[];
-}
-
-/** Returns the alert if this call announced it. Of several servers that see the same thing, one does. */
-export function announce(
-  db: Db,
-  { finding, diagnostics, dedupeMs, channels }: Announcement,
-): Promise<Alert | undefined> {
-  const signature = signatureOf(finding);
-  return db.transaction(async (tx) => {
-    await tx.query("select pg_advisory_xact_lock(hashtext($1))", [signature]);
-    const [known] = await listKnown(tx, [signature], dedupeMs);
-    if (!isNews(finding, known)) return undefined;
-    // A fault that comes and goes gets a row each time, and still only one message in `dedupeFor`.
-    const alert = await one<Alert>(
-      tx,
-      `insert into alerts as a (id, kind, subject, signature, message, task_id, diagnostics, announced_at)
-       values (coalesce($1, gen_random_uuid()), $2, $3, $4, $5, $6, $7, coalesce($8, now()))
-       on conflict (id) do update set message = excluded.message, diagnostics = excluded.diagnostics, announced_at = now()
-       returning ${ALERT}`,
-      [
-        known?.isOpen ? known.id : null,
-        finding.kind,
-        finding.subject,
-        signature,
-        plain(finding.message),
-        finding.taskId,
-        json(diagnostics),
-        known?.isRecent ? known.announcedAt : null,
-      ],
-    );
-    if (known?.isRecent) return undefined;
-    await tx.query(
-      "insert into alert_deliveries (alert_id, channel) select $1, unnest($2::text[]) on conflict do nothing",
-      [alert.id, channels],
-    );
-    return withoutNulls(alert);
-  });
+export async function markAnnounced(tx: Queryable, keys: AlertKey[]): Promise<void> {
+  await tx.query(
+    "update alerts set announced_at = now() where signature = any ($1) and resolved_at is null",
+    [keys.map(signatureOf)],
+  );
 }
 
 /** Resolves the open alerts of these kinds that are no longer found. */
@@ -104,37 +83,38 @@ export async function resolveOthers(db: Queryable, kinds: AlertKind[], found: Fi
   );
 }
 
-/** An outage of Postgres itself, which was announced without it, except to `missedChannels`. */
-export async function recordPastAlert(
-  db: Queryable,
-  finding: Pick<Finding, "kind" | "subject">,
-  alert: Alert,
-  announcedAt: string,
-  missedChannels: string[],
+/** Stores an alert that already has an id, and queues it for `channels`. A repeat does nothing. */
+export function addAlertOnce(
+  db: Db,
+  alert: Alert & { subject: string; announcedAt: string },
+  channels: string[],
 ): Promise<void> {
-  await db.query(
-    `with added as (
-       insert into alerts (id, kind, subject, signature, message, diagnostics, created_at, announced_at)
-       values ($1, $2, $3, $4, $5, '{}', $6, $7) on conflict do nothing returning id
-     )
-     insert into alert_deliveries (alert_id, channel) select id, unnest($8::text[]) from added`,
-    [
-      alert.id,
-      finding.kind,
-      finding.subject,
-      signatureOf(finding),
-      plain(alert.message),
-      alert.createdAt,
-      announcedAt,
-      missedChannels,
-    ],
-  );
+  const { taskId, message, diagnostics } = alert;
+  return db.transaction(async (tx) => {
+    const added = await tx.query(
+      `insert into alerts (id, kind, subject, signature, message, task_id, diagnostics, created_at, announced_at, resolved_at)
+       values ($id, $kind, $subject, $signature, $message, $taskId, $diagnostics, $createdAt, $announcedAt, $resolvedAt)
+       on conflict do nothing returning id`,
+      {
+        ...alert,
+        taskId,
+        signature: signatureOf(alert),
+        message: plain(message),
+        diagnostics: json(diagnostics),
+      },
+    );
+    if (added.length > 0) await queueAlert(tx, alert.id, channels);
+  });
+}
+
+export async function getAlert(db: Queryable, id: string): Promise<Alert> {
+  return withoutNulls(await one<Alert>(db, `select ${ALERT} from alerts a where a.id = $1`, [id]));
 }
 
 export interface AlertFilter extends PageQuery {
   kind?: AlertKind;
   open?: boolean;
-  /** Only the alerts about this user's tasks. */
+  /** Only the alerts about this user's tasks. A summary names other users' tasks, so they get its members instead. */
   userId?: string;
 }
 
@@ -145,47 +125,11 @@ export async function listAlerts(
 ): Promise<Page<Alert>> {
   const rows = await db.query<Alert & { seq: number }>(
     `select a.seq, ${ALERT} from alerts a
-     where ($1::text is null or a.kind = $1) and ($2::boolean is null or (a.resolved_at is null) = $2) and ($3::bigint is null or a.seq < $3)
-       and ($5::uuid is null or exists (select from tasks where id = a.task_id and user_id = $5))
-     order by a.seq desc limit $4`,
-    [kind, open, cursor, limit + 1, userId],
+     where ($kind::text is null or a.kind = $kind) and ($open::boolean is null or (a.resolved_at is null) = $open)
+       and ($cursor::bigint is null or a.seq < $cursor)
+       and ($userId::uuid is null and not a.is_summarised or exists (select from tasks where id = a.task_id and user_id = $userId))
+     order by a.seq desc limit $limit`,
+    { kind, open, cursor, userId, limit: limit + 1 },
   );
   return toPage(rows.map(withoutNulls), limit);
-}
-
-export interface Delivery extends Alert {
-  channel: string;
-  failures: number;
-}
-
-/** Takes the oldest due delivery for `holdMs`, after which another server would try it. */
-export async function claimDelivery(
-  db: Queryable,
-  channel: string,
-  onlyUrgent: boolean,
-  holdMs: number,
-): Promise<Delivery | undefined> {
-  const rows = await db.query<Delivery>(
-    `update alert_deliveries d set due_at = now() + $3 * interval '1 ms' from alerts a
-     where a.id = d.alert_id and d.channel = $1 and d.alert_id = (
-       select alert_id from alert_deliveries due join alerts on id = alert_id
-       where channel = $1 and due_at <= now() and (kind in ('service_down', 'schedule_result') or not $2) order by seq limit 1 for update of due skip locked
-     ) returning ${ALERT}, d.channel, d.failures`,
-    [channel, onlyUrgent, holdMs],
-  );
-  return rows.map(withoutNulls)[0];
-}
-
-/** With `retryInMs` it is tried again; without, it is done. */
-export async function endDelivery(
-  db: Queryable,
-  { id, channel }: Delivery,
-  retryInMs?: number,
-): Promise<void> {
-  await (retryInMs === undefined
-    ? db.query("delete from alert_deliveries where alert_id = $1 and channel = $2", [id, channel])
-    : db.query(
-        "update alert_deliveries set failures = failures + 1, due_at = now() + $3 * interval '1 ms' where alert_id = $1 and channel = $2",
-        [id, channel, retryInMs],
-      ));
 }

@@ -27,6 +27,15 @@ export async function listLiveRoles(db: Queryable, silenceMs: number): Promise<s
   return rows.map(({ role }) => role);
 }
 
+export async function hasLiveWorker(db: Queryable, host: string, silenceMs: number): Promise<boolean> {
+  const rows = await db.query(
+    `select from processes
+     where host = $1 and 'worker' = any (roles) and not stopped and seen_at > now() - $2 * interval '1 ms'`,
+    [host, silenceMs],
+  );
+  return rows.length > 0;
+}
+
 /** A start is a restart if a process with the same roles had gone from the same host before it. Scaling out is none. */
 export async function countRestarts(db: Queryable, since: string): Promise<number> {
   const { count } = await one<{ count: number }>(

@@ -29,7 +29,7 @@ beforeAll(async () => {
 beforeEach(() => void (posts.length = statuses.length = 0));
 afterAll(() => once(receiver.close(), "close"));
 
-const outbox = () => butler.db.query("select from callbacks");
+const outbox = () => butler.db.query("select from outbox");
 async function delivered(): Promise<any[]> {
   await until(async () => (await outbox()).length === 0);
   const webhook = new Webhook((await butler.get("/callbacks/secret")).secret);

@@ -2,7 +2,8 @@ import { fireSchedule } from "../../../activities/firing";
 import { createSchedule } from "../../../db/queries/schedules";
 import { getLocalUser } from "../../../db/queries/users";
 import { changeTiming, noTiming, scheduleChange } from "../../../domain/contracts/schedules";
-import { deliverAlerts } from "../../../workers/watchdog/alerting";
+import { deliverDueAlerts } from "../../../workers/outbox";
+import { createScheduleReconciler } from "../../../workers/reconciler/schedules";
 import { ask, call, delegate, say, together } from "../../support/model";
 import { useButler } from "../../support/server";
 import { until } from "../../support/wait";
@@ -31,6 +32,8 @@ const described = (id: string) =>
     .catch(() => undefined);
 const dueInTemporal = (id: string, nextAt: string) =>
   until(async () => (await described(id))?.info.nextActionTimes[0]?.toISOString() === nextAt);
+/** The first pass of a worker is a full one. */
+const fullPass = () => createScheduleReconciler(butler.services())();
 const tasksOf = (id: string) =>
   butler.db.query("select id from tasks where schedule_id = $1 order by seq", [id]);
 const firstTaskOf = async ({ id }) => butler.settled((await until(async () => (await tasksOf(id))[0])).id);
@@ -76,7 +79,7 @@ test.each([
   expect([status, body.errors?.[0].field]).toEqual([400, field]);
 });
 
-test("Temporal follows a schedule through changes, and is mended when it loses or pauses one", async () => {
+test("Temporal follows a schedule through changes, and a full pass mends one that it loses or pauses", async () => {
   await butler.db.query("update users set time_zone = 'Asia/Taipei'");
   const made = await create({ cron: "0 9 1 1,7 *", input: "提醒\0" });
   const { id } = made;
@@ -94,8 +97,9 @@ test("Temporal follows a schedule through changes, and is mended when it loses o
   expect(await fire(made)).toBeUndefined();
 
   await inTemporal(id).pause();
-  await until(async () => (await described(id))?.state.paused === false);
+  await until(() => fullPass().then(async () => (await described(id))?.state.paused === false));
   await inTemporal(id).delete();
+  await until(() => fullPass().then(() => described(id)));
   await dueInTemporal(id, changed.nextAt);
 
   expect(await patch(id, { paused: true })).toMatchObject({ nextAt: null });
@@ -105,6 +109,68 @@ test("Temporal follows a schedule through changes, and is mended when it loses o
   expect((await butler.request("DELETE", `/schedules/${id}`)).status).toBe(204);
   expect((await butler.request("GET", `/schedules/${id}`)).status).toBe(404);
   await until(async () => !(await described(id)));
+});
+
+test("a full pass removes a Schedule that a restore has left without its row", async () => {
+  const { id, nextAt } = await create();
+  await dueInTemporal(id, nextAt);
+  await butler.db.transaction(async (tx) => {
+    await tx.query("delete from schedules");
+    await tx.query("delete from unsynced_schedules");
+  });
+  await until(() => fullPass().then(async () => !(await described(id))));
+});
+
+describe("with only the test's own passes", () => {
+  beforeAll(() => butler.restart({ toml }, { api: true, worker: false }));
+  afterAll(() => butler.restart());
+
+  /** Runs `before` ahead of each write to Temporal. */
+  async function startPasses(before: (scheduleId: string) => Promise<unknown>) {
+    const services = butler.services();
+    const { client } = services;
+    const query = jest.fn(services.db.query);
+    const withDeadline = jest.fn((deadline, call) => client.withDeadline(deadline, call));
+    const schedule = Object.assign(Object.create(client.schedule), {
+      create: (options) => before(options.scheduleId).then(() => client.schedule.create(options)),
+    });
+    const pass = createScheduleReconciler({
+      ...services,
+      db: { ...services.db, query },
+      client: { schedule, withDeadline },
+    } as any);
+    await pass();
+    return { pass, query, withDeadline };
+  }
+  afterEach(async () => {
+    await butler.db.query("update unsynced_schedules set due_at = now()");
+    await butler.db.query("delete from schedules");
+    await fullPass();
+  });
+
+  test("one that can't be written holds up no other, and a quiet pass is one query", async () => {
+    const { pass, query, withDeadline } = await startPasses(async (id) => {
+      if (id.endsWith(bad.id)) throw new Error("Refused");
+    });
+    const [bad, good] = [await create(), await create()];
+    await pass();
+    expect([await described(bad.id), await described(good.id)]).toEqual([undefined, expect.anything()]);
+    expect(await butler.db.query("select schedule_id from unsynced_schedules")).toEqual([
+      { schedule_id: bad.id },
+    ]);
+
+    for (const spy of [query, withDeadline]) spy.mockClear();
+    await pass();
+    expect([query.mock.calls.length, withDeadline.mock.calls.length]).toEqual([1, 0]);
+  });
+
+  test("a change that comes while a schedule is being written is written by the next pass", async () => {
+    const { pass } = await startPasses(() => patch(id, { at: "2090-05-01T09:00Z" }));
+    const { id } = await create();
+    await pass();
+    await pass();
+    await dueInTemporal(id, "2090-05-01T09:00:00.000Z");
+  });
 });
 
 test("the assistant sets a reminder, Temporal fires it, and the answer reaches the alert channel", async () => {
@@ -124,7 +190,7 @@ test("the assistant sets a reminder, Temporal fires it, and the answer reaches t
   expect(await butler.get(`/schedules/${made.id}`)).toMatchObject({ nextAt: null, lastTaskId: fired.id });
   const query = `TaskQueue = '${butler.database.name}' and WorkflowType = 'scheduleWorkflow'`;
   await until(async () => (await butler.temporal().workflow.count(query)).count === 1);
-  await until(() => deliverAlerts(butler.services()).then(() => chat.about(fired.id).length));
+  await until(() => deliverDueAlerts(butler.services()).then(() => chat.about(fired.id).length));
   expect(chat.about(fired.id)).toMatchObject([
     { kind: "schedule_result", text: expect.stringMatching(/^Call the dentist.\nNow./) },
   ]);

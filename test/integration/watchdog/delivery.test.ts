@@ -5,20 +5,21 @@ import { pino } from "pino";
 import { listAlerts } from "../../../db/queries/watchdog/alerts";
 import { type Finding, isQuietAt } from "../../../domain/contracts/alerts";
 import { parseSettings } from "../../../domain/settings";
-import { deliverAlerts, report } from "../../../workers/watchdog/alerting";
-import { probeAll, serviceDown } from "../../../workers/watchdog/l1";
-import { announceWithoutPostgres, importSpool } from "../../../workers/watchdog/spool";
+import { deliverDueAlerts } from "../../../workers/outbox";
+import { raiseAlerts } from "../../../workers/watchdog/raise-alerts";
+import { probeAll, serviceDown } from "../../../workers/watchdog/check-health";
+import { announceWithoutPostgres, importOutageFile } from "../../../workers/watchdog/outage-file";
 import { createDatabase } from "../../support/database";
 import { until } from "../../support/wait";
 import { useChat } from "../../support/watchdog";
 
 const chat = useChat();
-const home = mkdtempSync(path.join(tmpdir(), "butler-spool-"));
-const spool = path.join(home, "outages.json");
+const home = mkdtempSync(path.join(tmpdir(), "butler-outages-"));
+const outageFile = path.join(home, "outages.json");
 let database: Awaited<ReturnType<typeof createDatabase>>;
 beforeAll(async () => void (database = await createDatabase()));
 beforeEach(async () => {
-  rmSync(spool, { force: true });
+  rmSync(outageFile, { force: true });
   await database.db.query("truncate alerts cascade");
 });
 afterAll(async () => {
@@ -40,8 +41,8 @@ const question = (message = "Where?"): Finding => ({
 });
 const outage = serviceDown("Postgres", "Gone");
 async function send(findings: Finding[], deps = depsWith()) {
-  await report(deps, ["service_down", "needs_answer"], findings);
-  await deliverAlerts(deps);
+  await raiseAlerts(deps, ["service_down", "needs_answer"], findings);
+  await deliverDueAlerts(deps);
 }
 const kinds = () => chat.posts.map(({ body }) => body.kind);
 
@@ -86,17 +87,60 @@ test("a refused delivery is retried, no sooner than the channel asks, and a redi
   );
   const startedAt = Date.now();
   await send([question()]);
-  await until(() => deliverAlerts(depsWith()).then(() => chat.posts.length));
-  await deliverAlerts(depsWith());
+  await until(() => deliverDueAlerts(depsWith()).then(() => chat.posts.length));
+  await deliverDueAlerts(depsWith());
   expect(kinds()).toEqual(["needs_answer"]);
   expect(chat.posts[0]!.at - startedAt).toBeGreaterThanOrEqual(2000);
+});
+
+describe("a channel that refuses an alert", () => {
+  const questions = ["a", "b", "c"].map((subject) => ({ ...question(subject), subject }));
+  const skip = (seconds: number) =>
+    database.db.query(
+      "update outbox set due_at = due_at - $1 * interval '1 s', blocks_channel_until = blocks_channel_until - $1 * interval '1 s'",
+      [seconds],
+    );
+
+  test("gets no other, from any server, for as long as it asks", async () => {
+    chat.refusals.push({ status: 429, headers: { "retry-after": "60" } });
+    await send(questions);
+    await skip(50);
+    await Promise.all([send(questions), send(questions)]);
+    expect(chat.posts).toEqual([]);
+    await skip(10);
+    await send(questions);
+    expect(chat.posts).toHaveLength(3);
+  });
+
+  test("every time still gets the others, and that one is given up after about a day", async () => {
+    chat.refusals.push({ status: 400 });
+    await send(questions);
+    await database.db.query(
+      "update outbox set failures = 35, due_at = now() + interval '1 hour' where failures > 0",
+    );
+    await skip(5);
+    await send(questions);
+    expect(chat.posts.map(({ body }) => body.message)).toEqual(["b", "c"]);
+
+    chat.refusals.push({ status: 400 });
+    await skip(3600);
+    await send(questions);
+    expect([chat.posts.length, await database.db.query("select from outbox")]).toEqual([2, []]);
+  });
+
+  test("holds up no other channel", async () => {
+    const deps = depsWith({ discord: `${chat.url}/discord` });
+    chat.refusals.push({ status: 500 });
+    await send(questions, deps);
+    expect(chat.posts.map(({ path: to }) => to)).toEqual(Array(3).fill(chat.posts[0]!.path));
+  });
 });
 
 test("quiet hours hold all but an outage until they end", async () => {
   const inHours = (hours: number) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
   await send([question(), outage], depsWith({ quietHours: { from: inHours(-1), to: inHours(1) } }));
   expect(kinds()).toEqual(["service_down"]);
-  await deliverAlerts(depsWith({ quietHours: { from: inHours(-2), to: inHours(-1) } }));
+  await deliverDueAlerts(depsWith({ quietHours: { from: inHours(-2), to: inHours(-1) } }));
   expect(kinds()).toEqual(["service_down", "needs_answer"]);
 });
 
@@ -125,10 +169,10 @@ describe("without Postgres", () => {
   test("an outage that a channel missed is delivered once Postgres is back", async () => {
     chat.refusals.push({ status: 500 });
     await announceWithoutPostgres(depsWith(), [outage]);
-    await importSpool(depsWith());
+    await importOutageFile(depsWith());
     await send([]);
     expect(chat.posts).toMatchObject([{ body: { text: expect.stringContaining("(since resolved)") } }]);
-    expect(existsSync(spool)).toBe(false);
+    expect(existsSync(outageFile)).toBe(false);
   });
 
   test("a later outage is a new alert", async () => {
@@ -138,9 +182,9 @@ describe("without Postgres", () => {
     expect([second === first, third === first]).toEqual([true, false]);
   });
 
-  test.each(["", "null", '{"a": 1}'])("a spool of %j costs no alert", async (text) => {
-    writeFileSync(spool, text);
-    await importSpool(depsWith());
+  test.each(["", "null", '{"a": 1}'])("an outage file of %j costs no alert", async (text) => {
+    writeFileSync(outageFile, text);
+    await importOutageFile(depsWith());
     await announceWithoutPostgres(depsWith(), [outage]);
     expect(kinds()).toEqual(["service_down"]);
   });

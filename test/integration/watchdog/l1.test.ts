@@ -1,5 +1,5 @@
 import { closeRun } from "../../../db/queries/endings";
-import { runL1 } from "../../../workers/watchdog/l1";
+import { checkHealth } from "../../../workers/watchdog/check-health";
 import { ask, badKey, call, delegate, hang, overloaded, say } from "../../support/model";
 import { useButler } from "../../support/server";
 import { gate, until } from "../../support/wait";
@@ -115,9 +115,9 @@ test("a check that fails neither silences the others nor resolves its own alerts
   const query = (sql, values) =>
     sql.includes("progress_of") ? Promise.reject(new Error("Broken")) : services.db.query(sql, values);
   const Temporal = () => Promise.reject(new Error("Gone"));
-  await expect(runL1({ ...services, db: { ...services.db, query } as any }, { Temporal })).rejects.toThrow(
-    "Broken",
-  );
+  await expect(
+    checkHealth({ ...services, db: { ...services.db, query } as any }, { Temporal }),
+  ).rejects.toThrow("Broken");
 
   expect((await butler.get("/alerts?open=true")).items.slice(0, 2)).toMatchObject([
     { kind: "service_down" },

@@ -1,4 +1,4 @@
-import { announce, resolveOthers } from "../../../db/queries/watchdog/alerts";
+import { resolveOthers, saveAlert } from "../../../db/queries/watchdog/alerts";
 import { recordPass } from "../../../db/queries/watchdog/processes";
 import { expectAccessible, PHONE, screenshots, useConsole } from "../../support/console";
 import { mainJob } from "../../support/model";
@@ -15,11 +15,9 @@ ui.test("alerts are listed and filtered, with when each layer last ran", async (
     ["provider_down", "<b>openai</b> keeps failing"],
   ] as const) {
     const finding = { kind, message, subject: kind, isLasting: true };
-    await announce(butler.db, {
-      finding,
+    await saveAlert(butler.db, finding, undefined, {
       diagnostics: { restarts: 2, activeAgents: ["butler", "code"] },
-      dedupeMs: 0,
-      channels: [],
+      isSummarised: false,
     });
   }
   await resolveOthers(butler.db, ["service_down"], []);

@@ -28,9 +28,9 @@ const OTHER_ROWS = `
   insert into assistants (name, user_id, definition) select 'spare', id, '{}' from users where name = 'watchdog';
   insert into processes (id, host, roles, stopped) values (gen_random_uuid(), 'host', '{api}', true);
   insert into alerts (kind, subject, signature, message, diagnostics) values ('kind', 's', 's', 'm', '{}');
-  insert into alert_deliveries (alert_id, channel, due_at) select id, 'log', '2999-01-01' from alerts;
+  insert into outbox (alert_id, channel, due_at) select id, 'log', '2999-01-01' from alerts;
   insert into schedules (user_id, input, cron, time_zone, paused) select id, '"Tick"', '@daily', 'UTC', true from users where name = 'local';
-  insert into callbacks (task_id, state, due_at) select id, '{}', '2999-01-01' from tasks limit 1;
+  insert into outbox (task_id, state, due_at) select id, '{}', '2999-01-01' from tasks limit 1;
   insert into files (user_id, name, media_type, source, content) select user_id, 'a.txt', 'text/plain', 'agent', decode('00ff', 'hex') from tasks limit 1;
   insert into session_files select s.id, f.name, f.id from sessions s, files f limit 1;
   insert into error_patterns (pattern, count) values ('pattern', 1);

@@ -9,16 +9,17 @@ import {
 import { listContextSizes, listProviderFailures, listStalledTasks } from "../../db/queries/watchdog/suspects";
 import type { Finding } from "../../domain/contracts/alerts";
 import { workflowIdOf } from "../../domain/contracts/workflow";
-import { CALL_DEADLINE_MS, ignoreNotFound } from "../reconciler/dispatcher";
-import { report } from "./alerting";
-import { consult, type LayerDeps } from "./monitor";
+import { ignoreNotFound, withinDeadline } from "../reconciler/dispatcher";
+import { raiseAlerts } from "./raise-alerts";
+import { askModel } from "./ask-model";
+import type { LayerDeps } from "./deps";
 
 const HOUR_MS = 3_600_000;
 const MAX_PROVIDER_FAILURES = 5;
 const MAX_RESTARTS = 4;
 const FULL_CONTEXT = 0.8;
 
-export async function runL3(deps: LayerDeps): Promise<string> {
+export async function checkSlowFaults(deps: LayerDeps): Promise<string> {
   const { db } = deps;
   const errors = await listNewErrors(db);
   const findings = [
@@ -28,7 +29,7 @@ export async function runL3(deps: LayerDeps): Promise<string> {
     ...(await findRestartLoop(deps)),
     ...(await summariseErrors(deps, errors)),
   ];
-  await report(
+  await raiseAlerts(
     deps,
     ["orphaned_task", "context_overflow", "provider_down", "restart_loop", "error_pattern"],
     findings,
@@ -50,9 +51,7 @@ async function findOrphans({ db, client, settings }: LayerDeps): Promise<Finding
   const findings: Finding[] = [];
   for (const { taskId, run, since } of await listStalledTasks(db, settings.watchdog.unansweredAfter)) {
     const handle = client.workflow.getHandle(workflowIdOf({ agentId: taskId, run }));
-    const workflow = await client
-      .withDeadline(Date.now() + CALL_DEADLINE_MS, () => handle.describe())
-      .catch(ignoreNotFound);
+    const workflow = await withinDeadline(client, () => handle.describe()).catch(ignoreNotFound);
     if (workflow?.status.name === "RUNNING") continue;
     const message =
       "A task is running in Postgres, but has no running workflow in Temporal. Cancel it and replay it.";
@@ -62,6 +61,7 @@ async function findOrphans({ db, client, settings }: LayerDeps): Promise<Finding
       message,
       isLasting: true,
       taskId,
+      trouble: "are running in Postgres, but have no workflow in Temporal. Cancel them and replay them",
       since,
     });
   }
@@ -83,6 +83,7 @@ async function findFullContexts(deps: LayerDeps): Promise<Finding[]> {
           message,
           isLasting: false,
           taskId,
+          trouble: overflowed ? "had a context overflow" : "have a context that is nearly full",
         },
       ];
     },
@@ -122,7 +123,7 @@ async function summariseErrors(
 ): Promise<Finding[]> {
   if (errors.length === 0) return [];
   const input = `New patterns in the error log, as JSON data:\n${JSON.stringify(errors)}`;
-  const summary = await consult(deps, { agent: "log-reader", input, patienceMs: Infinity });
+  const summary = await askModel(deps, { agent: "log-reader", input, patienceMs: Infinity });
   return [
     {
       kind: "error_pattern",

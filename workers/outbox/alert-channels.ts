@@ -1,21 +1,20 @@
 /** Where alerts go. A channel's address is a secret, so no error names it. */
 import { type Alert, alertText } from "../../domain/contracts/alerts";
 import type { WatchdogSettings } from "../../domain/settings/watchdog";
+import { type Refusal, refusalOf } from "./refusal";
 
-export interface Channel {
+interface Channel {
   name: string;
   url: string;
   /** `text` is what a person reads, and `fields` what a program does. */
   body(text: string, fields: object): object;
 }
 
-export const POST_TIMEOUT_MS = 10_000;
-
 /** Slack reads <!channel> and <@user> even in plain text. */
 const escapeForSlack = (text: string): string =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
-export function channelsOf({ webhook, discord, telegram }: WatchdogSettings): Channel[] {
+function channelsOf({ webhook, discord, telegram }: WatchdogSettings): Channel[] {
   const channels: Channel[] = [];
   if (webhook)
     channels.push({
@@ -44,31 +43,31 @@ export function channelsOf({ webhook, discord, telegram }: WatchdogSettings): Ch
   return channels;
 }
 
-export interface Refusal {
-  reason: string;
-  retryAfterMs: number;
-}
+export const channelNamesOf = (settings: WatchdogSettings): string[] =>
+  channelsOf(settings).map(({ name }) => name);
 
-/** Returns nothing if the channel took it. */
-export async function postAlert(channel: Channel, alert: Alert): Promise<Refusal | undefined> {
+/** Returns nothing if the channel took it. The operator chose the URL, so it may be private, and the proxy applies. */
+export async function postAlert(
+  settings: WatchdogSettings,
+  channelName: string,
+  alert: Alert,
+  signal: AbortSignal,
+): Promise<Refusal | undefined> {
+  const channel = channelsOf(settings).find(({ name }) => name === channelName);
+  if (!channel) return { reason: "The channel is not set." };
   try {
     const response = await fetch(channel.url, {
       method: "POST",
       headers: { "content-type": "application/json" },
       body: JSON.stringify(channel.body(alertText(alert), alert)),
-      signal: AbortSignal.timeout(POST_TIMEOUT_MS),
+      signal,
       // A redirected POST becomes a GET, which would look delivered.
       redirect: "manual",
     });
     await response.body?.cancel();
-    return response.ok
-      ? undefined
-      : {
-          reason: `HTTP ${response.status}`,
-          retryAfterMs: Number(response.headers.get("retry-after")) * 1000 || 0,
-        };
+    return refusalOf(response.status, response.headers.get("retry-after"));
   } catch (error) {
     const { name, cause } = error as { name: string; cause?: { code?: string } };
-    return { reason: cause?.code ?? name, retryAfterMs: 0 };
+    return { reason: cause?.code ?? name };
   }
 }

@@ -1,25 +1,14 @@
-/** The watchdog asks a model as anyone does: with a task, under the brakes and in the journal. */
+/** The watchdog's questions to a model are ordinary tasks, so they are journalled and have a budget. */
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Client } from "@temporalio/client";
 import { acceptTask } from "../../db/queries/accept";
 import { CANCELLED, closeRun } from "../../db/queries/endings";
 import { findTask } from "../../db/queries/task-views";
 import { getWatchdogUser } from "../../db/queries/users";
 import { hasEnded, type Task } from "../../domain/contracts/tasks";
 import { messageOf } from "../../domain/errors";
-import type { Dispatcher } from "../reconciler/dispatcher";
-import type { WatchdogDeps } from "./deps";
+import type { LayerDeps } from "./deps";
 
-/** What the layers that run on a worker have besides. */
-export interface LayerDeps extends WatchdogDeps {
-  client: Client;
-  dispatcher: Dispatcher;
-  /** False on the demo model. */
-  hasModel: () => Promise<boolean>;
-  contextWindowOf: (model: string) => number | undefined;
-}
-
-export interface Question {
+interface Question {
   agent: "monitor" | "log-reader";
   input: string;
   context?: unknown;
@@ -29,8 +18,8 @@ export interface Question {
 type Verdict = Pick<Task, "id" | "output">;
 
 /** Returns nothing if there is no model, or it fails, runs out of budget or takes too long. */
-export function consult(deps: LayerDeps, question: Question): Promise<Verdict | undefined> {
-  return ask(deps, question).catch((error: unknown) => {
+export function askModel(deps: LayerDeps, question: Question): Promise<Verdict | undefined> {
+  return runAsTask(deps, question).catch((error: unknown) => {
     deps.log.warn(
       { error: messageOf(error) },
       "The watchdog's model could not be asked, so its code decides",
@@ -39,7 +28,7 @@ export function consult(deps: LayerDeps, question: Question): Promise<Verdict | 
   });
 }
 
-async function ask(
+async function runAsTask(
   deps: LayerDeps,
   { agent, input, context, patienceMs }: Question,
 ): Promise<Verdict | undefined> {

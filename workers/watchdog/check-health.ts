@@ -13,10 +13,10 @@ import { formatDuration } from "../../domain/duration";
 import { messageOf } from "../../domain/errors";
 import type { Settings } from "../../domain/settings";
 import { preview } from "../../domain/text";
-import { report } from "./alerting";
+import { raiseAlerts } from "./raise-alerts";
 import type { WatchdogDeps } from "./deps";
-import { chasePromises, healFailures } from "./self-healing";
-import { announceWithoutPostgres, importSpool } from "./spool";
+import { followUpPromises, replayPassingFailures } from "./self-healing";
+import { announceWithoutPostgres, importOutageFile } from "./outage-file";
 
 export type Service = "API" | "Postgres" | "Temporal" | "Workers";
 
@@ -50,7 +50,7 @@ export function serviceDown(service: Service, why: string): Finding {
 const PROBE_TIMEOUT_MS = 12_000;
 
 /** A frozen service keeps its connections open and never answers. */
-function inTime(answer: Promise<unknown>): Promise<unknown> {
+function rejectIfSilent(answer: Promise<unknown>): Promise<unknown> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => reject(new Error("it does not answer.")), PROBE_TIMEOUT_MS);
     void answer.then(resolve, reject).finally(() => clearTimeout(timer));
@@ -59,7 +59,7 @@ function inTime(answer: Promise<unknown>): Promise<unknown> {
 
 export async function probeAll(probes: Partial<Record<Service, () => Promise<unknown>>>): Promise<Finding[]> {
   const results = Object.entries(probes).map(([service, probe]) =>
-    inTime(probe()).then(
+    rejectIfSilent(probe()).then(
       () => [],
       (error: unknown) => [serviceDown(service as Service, messageOf(error))],
     ),
@@ -68,21 +68,27 @@ export async function probeAll(probes: Partial<Record<Service, () => Promise<unk
 }
 
 /** Returns all that is wrong now, whether or not it has been announced before. */
-export async function runL1(deps: WatchdogDeps, probes: Probes): Promise<Finding[]> {
+export async function checkHealth(deps: WatchdogDeps, probes: Probes): Promise<Finding[]> {
   const { db, settings } = deps;
   const outages = await probeAll({ ...probes, Postgres: () => ping(db) });
   if (outages.some(({ subject }) => subject === "Postgres")) {
     await announceWithoutPostgres(deps, outages);
     return outages;
   }
-  await importSpool(deps);
+  await importOutageFile(deps);
 
   const roles = await listLiveRoles(db, MISSED_HEARTBEATS * heartbeatEveryMs(settings));
   if (!roles.includes("worker")) outages.push(serviceDown("Workers", "no worker has sent a heartbeat."));
   if (!roles.includes("api") && !probes.API)
     outages.push(serviceDown("API", "no API process has sent a heartbeat."));
 
-  const checks = [findUnanswered, findSilentL2, findForPeople, healFailures, chasePromises];
+  const checks = [
+    findUnanswered,
+    findSilentL2,
+    findStopsAndRequests,
+    replayPassingFailures,
+    followUpPromises,
+  ];
   const results = await Promise.allSettled(checks.map((check) => check(deps)));
   const findings = [
     ...outages,
@@ -92,7 +98,7 @@ export async function runL1(deps: WatchdogDeps, probes: Probes): Promise<Finding
     result.status === "rejected" ? [result.reason] : [],
   );
   // A check that fails must neither silence the others nor pass for an all-clear.
-  await report(deps, faults.length > 0 ? ["service_down"] : KINDS, findings);
+  await raiseAlerts(deps, faults.length > 0 ? ["service_down"] : KINDS, findings);
   for (const err of faults) deps.log.error({ err }, "A check of the watchdog failed");
   if (faults.length > 0) throw faults[0];
   await recordPass(db, "l1", `${findings.length} found`);
@@ -102,19 +108,25 @@ export async function runL1(deps: WatchdogDeps, probes: Probes): Promise<Finding
 async function findUnanswered({ db, settings }: WatchdogDeps): Promise<Finding[]> {
   const afterMs = settings.watchdog.unansweredAfter;
   const stalls = [
-    { tasks: await listStalledTasks(db, afterMs), why: "its task has made no progress" },
+    {
+      tasks: await listStalledTasks(db, afterMs),
+      why: "its task has made no progress",
+      trouble: "have made no progress",
+    },
     {
       tasks: await listHeldMessages(db, afterMs),
       why: "it is queued behind a failed task. Replay or cancel that one",
+      trouble: "are queued behind failed tasks. Replay or cancel those",
     },
   ];
-  return stalls.flatMap(({ tasks, why }) =>
+  return stalls.flatMap(({ tasks, why, trouble }) =>
     tasks.map(({ taskId, since }) => ({
       kind: "unanswered" as const,
       subject: taskId,
       message: `A message has had no reply for ${formatDuration(Math.max(Date.now() - Date.parse(since), afterMs))}: ${why}.`,
       isLasting: true,
       taskId,
+      trouble,
       since,
     })),
   );
@@ -128,12 +140,13 @@ async function findSilentL2({ db, settings }: WatchdogDeps): Promise<Finding[]> 
 }
 
 /** Nothing is broken here, but a person would want to know. */
-async function findForPeople({ db, settings }: WatchdogDeps): Promise<Finding[]> {
+async function findStopsAndRequests({ db, settings }: WatchdogDeps): Promise<Finding[]> {
   const stops = (await listBudgetStops(db)).map(({ taskId, subject, brake }) => ({
     kind: "budget_stopped" as const,
     subject,
     message: `The ${brake} budget (${LIMIT_OF[brake]}) stopped a task.`,
     taskId,
+    trouble: `were stopped by the ${brake} budget (${LIMIT_OF[brake]})`,
   }));
   const requests = (await listWaitingRequests(db, settings.watchdog.needsAnswerAfter)).map(
     ({ id, taskId, prompt, since }) => ({
@@ -141,6 +154,7 @@ async function findForPeople({ db, settings }: WatchdogDeps): Promise<Finding[]>
       subject: id,
       message: `A task is waiting for a person: ${preview(prompt, 300)}`,
       taskId,
+      trouble: "are waiting for a person",
       since,
     }),
   );

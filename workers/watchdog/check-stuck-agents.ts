@@ -4,27 +4,32 @@ import { noteGap, recordPass } from "../../db/queries/watchdog/processes";
 import { getAgentStatus, listLastSteps } from "../../db/queries/watchdog/suspects";
 import type { Finding } from "../../domain/contracts/alerts";
 import type { ToolCall } from "../../domain/models/model";
-import { report } from "./alerting";
-import { nudge, stop } from "./interventions";
-import { consult, type LayerDeps } from "./monitor";
-import { findSuspects, type Suspect } from "./stuck";
+import { raiseAlerts } from "./raise-alerts";
+import { nudgeIfStuck, stopIfStuck } from "./interventions";
+import { askModel } from "./ask-model";
+import type { LayerDeps } from "./deps";
+import { findStuckAgents, type Suspect } from "./find-stuck-agents";
 
 const HARD_STOP_FACTOR = 1.5;
-/** More are left to the code, so that the monitor's prompt stays small. */
-const MAX_PER_CONSULTATION = 20;
+/** Timers decide about the rest, so that a mass stall can't spend the monitor's budget for the day in one pass. */
+const MAX_USERS_JUDGED = 3;
+const MAX_JUDGED_PER_USER = 20;
 const NUDGE =
   "You seem to be stuck or repeating yourself. Change your approach, or finish now with what you have and say what is missing.";
 
-export async function runL2(deps: LayerDeps): Promise<string> {
+export async function checkStuckAgents(deps: LayerDeps): Promise<string> {
   const { l2Every, heartbeatStaleAfter, killAfter } = deps.settings.watchdog;
   await noteGap(deps.db, "l2", Math.max(heartbeatStaleAfter, 1.5 * l2Every));
-  const suspects = await findSuspects(deps);
+  const suspects = await findStuckAgents(deps);
 
   // One user's transcripts are never in the same prompt as another's.
   const byUser = new Map<string, Suspect[]>();
   for (const suspect of suspects) {
-    if (suspect.stuckMs >= HARD_STOP_FACTOR * killAfter) await stop(deps, suspect);
-    else byUser.set(suspect.userId, [...(byUser.get(suspect.userId) ?? []), suspect]);
+    const own = byUser.get(suspect.userId) ?? [];
+    const hasRoom = own.length > 0 ? own.length < MAX_JUDGED_PER_USER : byUser.size < MAX_USERS_JUDGED;
+    if (suspect.stuckMs >= HARD_STOP_FACTOR * killAfter) await stopIfStuck(deps, suspect);
+    else if (hasRoom) byUser.set(suspect.userId, [...own, suspect]);
+    else await decideByTimers(deps, [suspect]);
   }
   const notes = new Map((await Promise.all([...byUser.values()].map((own) => judge(deps, own)))).flat());
 
@@ -39,21 +44,28 @@ export async function runL2(deps: LayerDeps): Promise<string> {
       message: `The ${assistant} agent is stuck: ${problem}${isLive ? "" : " It has been stopped."}`,
       isLasting: isLive,
       taskId,
+      trouble: isLive ? "have a stuck agent" : "had a stuck agent, which has been stopped",
       since,
       note: notes.get(agentId),
     });
   }
-  await report(deps, ["stuck_agent"], findings);
+  await raiseAlerts(deps, ["stuck_agent"], findings);
   await recordPass(deps.db, "l2", "HEARTBEAT_OK");
   return `HEARTBEAT_OK, ${suspects.length} stuck`;
+}
+
+async function decideByTimers(deps: LayerDeps, suspects: Suspect[]): Promise<void> {
+  for (const suspect of suspects) {
+    if (suspect.mayStop) await stopIfStuck(deps, suspect);
+    else if ((suspect.nudgedAt ?? "") < suspect.since) await nudgeIfStuck(deps, suspect, NUDGE);
+  }
 }
 
 /** Returns the monitor's notes by agent. The monitor's tools do what it decides; without a verdict, the timers decide. */
 async function judge(deps: LayerDeps, suspects: Suspect[]): Promise<[string, string][]> {
   const { db, settings } = deps;
-  const shown = suspects.slice(0, MAX_PER_CONSULTATION);
   const cases = await Promise.all(
-    shown.map(async ({ agentId, assistant, problem, mayStop, nudgedAt }) => ({
+    suspects.map(async ({ agentId, assistant, problem, mayStop, nudgedAt }) => ({
       agent: agentId,
       assistant,
       problem,
@@ -67,17 +79,14 @@ async function judge(deps: LayerDeps, suspects: Suspect[]): Promise<[string, str
     settings.watchdog.heartbeatStaleAfter - settings.watchdog.l2Every,
     settings.watchdog.l2Every / 4,
   );
-  const verdict = await consult(deps, {
+  const verdict = await askModel(deps, {
     agent: "monitor",
     input: `Suspects, as JSON data:\n${JSON.stringify(cases)}`,
-    context: shown,
+    context: suspects,
     patienceMs,
   });
 
-  for (const suspect of verdict ? suspects.slice(shown.length) : suspects) {
-    if (suspect.mayStop) await stop(deps, suspect);
-    else if ((suspect.nudgedAt ?? "") < suspect.since) await nudge(deps, suspect, NUDGE);
-  }
+  if (!verdict) await decideByTimers(deps, suspects);
   const steps = verdict ? (await listSteps(db, verdict.id, { limit: 1000 })).items : [];
   return steps
     .filter(

@@ -12,7 +12,7 @@ export interface Suspect extends WorkingAgent {
 }
 
 /** Of all agents, or of one. */
-export async function findSuspects(
+export async function findStuckAgents(
   { db, settings }: Pick<WatchdogDeps, "db" | "settings">,
   agentId?: string,
 ): Promise<Suspect[]> {
