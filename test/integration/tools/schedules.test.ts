@@ -119,6 +119,7 @@ test("a full pass removes a Schedule that a restore has left without its row", a
     await tx.query("delete from unsynced_schedules");
   });
   await until(() => fullPass().then(async () => !(await described(id))));
+  await expect(inTemporal(id).describe()).rejects.toMatchObject({ name: "ScheduleNotFoundError" });
 });
 
 describe("with only the test's own passes", () => {
@@ -129,7 +130,7 @@ describe("with only the test's own passes", () => {
   async function startPasses(before: (scheduleId: string) => Promise<unknown>) {
     const services = butler.services();
     const { client } = services;
-    const query = jest.fn(services.db.query);
+    const query = jest.fn((sql, values) => services.db.query(sql, values));
     const withDeadline = jest.fn((deadline, call) => client.withDeadline(deadline, call));
     const schedule = Object.assign(Object.create(client.schedule), {
       create: (options) => before(options.scheduleId).then(() => client.schedule.create(options)),
@@ -170,6 +171,7 @@ describe("with only the test's own passes", () => {
     await pass();
     await pass();
     await dueInTemporal(id, "2090-05-01T09:00:00.000Z");
+    expect(await butler.db.query("select from unsynced_schedules")).toEqual([]);
   });
 });
 

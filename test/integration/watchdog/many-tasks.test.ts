@@ -16,7 +16,7 @@ import { age, useChat } from "../../support/watchdog";
 
 const chat = useChat();
 let deps: any;
-let asked = 0;
+const hasModel = jest.fn(async () => false);
 const tasks: { id: string; userId: string }[] = [];
 
 beforeAll(async () => {
@@ -33,7 +33,7 @@ beforeAll(async () => {
     namespace: "default",
     client: { withDeadline: (_, call) => call(), workflow: { getHandle: () => ended } },
     dispatcher: { cancel: async () => {} },
-    hasModel: async () => void asked++,
+    hasModel,
     contextWindowOf: () => undefined,
   };
   for (let n = 0; n < 12; n++) {
@@ -137,7 +137,7 @@ test("in a mass stall each layer sends one alert, and the model is asked about t
     "stuck_agent: 12 tasks have a stuck agent",
     "orphaned_task: 12 tasks are running in Postgres, but have no workflow in Temporal",
   ]);
-  expect(asked).toBe(3);
+  expect(hasModel).toHaveBeenCalledTimes(3);
   expect(await db.query("select from mail where from_agent is null")).toHaveLength(12);
   expect(await sentAfter(15, checkStuckAgents)).toEqual([
     "stuck_agent: 12 tasks had a stuck agent, which has been stopped",
