@@ -17,4 +17,8 @@ begin
   end if;
   perform close_agents(c.id, r.status, true);
   perform refresh_waiting(c.task_id);
+  -- Its workflow's end wakes only its parent, but it may have been the last who could write to others who wait.
+  if exists (select from agent_spawn_records where task_id = c.task_id and waits_for = 'mail' and id <> c.parent_id) then
+    perform tell_dispatcher(c.task_id, 'wake');
+  end if;
 end $$;

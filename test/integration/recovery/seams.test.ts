@@ -7,7 +7,7 @@ import { stopChild } from "../../../db/queries/watchdog/interventions";
 import { workflowIdOf } from "../../../domain/contracts/workflow";
 import { createReconciler } from "../../../workers/reconciler";
 import { ask, badKey, call, delegate, hang, say, spawn, together, wait } from "../../support/model";
-import { useButler } from "../../support/server";
+import { startButler, useButler } from "../../support/server";
 import { createFolder, listed } from "../../support/tools";
 import { gate, until } from "../../support/wait";
 
@@ -84,6 +84,27 @@ test("a stopped child that Temporal was never told of ends by itself, and fails 
   await stopChild(butler.db, { agentId: `${id}.1-0`, run: 1 }, "Stopped.");
 
   expect(await ended(id)).toMatchObject({ status: "completed", output: "Error: Stopped." });
+});
+
+test("a child that waits for mail gives up when the last agent who could write to it ends", async () => {
+  // The reconciler would make up for the lost wake-up.
+  const own = await startButler({ toml: { recovery: { reconcileEvery: "1h" } } });
+  const parked = async () =>
+    (await own.db.query("select from agent_spawn_records where waits_for in ('mail', 'children')")).length ===
+    2;
+  own.model.play({
+    butler: [together(spawn("research", "Go"), spawn("code", "Go")), say("Early"), report],
+    research: [wait(), report],
+    code: [() => until(parked).then(() => say("Coded"))],
+  });
+  try {
+    const { id } = await own.start("Go");
+    expect((await own.get(`/tasks/${id}?wait=20`)).output).toContain(
+      "Everyone who could wake you is waiting too",
+    );
+  } finally {
+    await own.stop();
+  }
 });
 
 test("cancelling an older failure leaves the queue to the newer one", async () => {
