@@ -1,4 +1,3 @@
-import { jsonrepair } from "jsonrepair";
 import { type EarlierCall, MAX_EARLIER_CALLS } from "../../domain/agent/earlier-calls";
 import type { Queryable } from "../pool";
 
@@ -6,13 +5,16 @@ const MAX_TASKS = 50;
 /** A result can have megabytes, and SQL can't look inside it, so only the start of its JSON is read. */
 const READ_CHARS = 2000;
 
-const parseStart = <Value>(start: string): Value =>
-  JSON.parse(jsonrepair(start.replace(/\\+$/, ""))) as Value;
+/** The JSON may end anywhere, so the text is read up to its last whole character or escape. */
+function textOf(start: string): string {
+  const [, escaped = ""] = /"text"\s*:\s*"((?:[^"\\]|\\u\w{4}|\\[^u])*)/.exec(start) ?? [];
+  return JSON.parse(`"${escaped}"`) as string;
+}
 
 /** The latest tool calls that a lead made in its session's earlier tasks, or an assistant in its earlier rounds. */
 export async function listEarlierCalls(db: Queryable, agentId: string): Promise<EarlierCall[]> {
-  const rows = await db.query<{ input: string; output: string | null; isError: boolean }>(
-    `select left(input::text, ${READ_CHARS}) as input, left(output::text, ${READ_CHARS}) as output, right(output::text, 5) = 'true}' as "isError"
+  const rows = await db.query<{ input: EarlierCall["call"]; output: string | null; isError: boolean }>(
+    `select input, left(output::text, ${READ_CHARS}) as output, right(output::text, 5) = 'true}' as "isError"
      from (
        select s.seq, s.input, s.output
        from agent_spawn_records own join tasks t on t.id = own.task_id
@@ -24,7 +26,7 @@ export async function listEarlierCalls(db: Queryable, agentId: string): Promise<
     { agentId },
   );
   return rows.map(({ input, output, isError }) => ({
-    call: parseStart(input),
-    result: output === null ? null : { text: parseStart<{ text: string }>(output).text, isError },
+    call: input,
+    result: output === null ? null : { text: textOf(output), isError },
   }));
 }

@@ -47,6 +47,26 @@ test("the next message, and an assistant's next round, get a record of their own
   expect(butler.model.calls[0]!.request).toBe("Another session");
 });
 
+test("a long call and its long result are recorded, wherever their stored JSON is cut", async () => {
+  const code = 'f(a, "b");\n\u0001'.repeat(200);
+  const texts = Array.from({ length: 20 }, (_, at) => `${"x".repeat(at)}${code}`);
+  butler.model.play({ butler: [together(...texts.map((_, at) => sum(`${at} + 0`))), say("Done")] });
+  const { id, sessionId } = await butler.run("One");
+  for (const [at, text] of texts.entries()) {
+    await butler.db.query("update steps set input = $3, output = $4 where task_id = $1 and step = $2", [
+      id,
+      at + 2,
+      // LiteLLM puts a thought signature in the id.
+      JSON.stringify({ id: "c".repeat(3000), name: "echo", arguments: { text } }),
+      JSON.stringify({ text, isError: false }),
+    ]);
+  }
+
+  butler.model.play({ butler: [({ request }) => say(request)] });
+  const { output } = await butler.run({ input: "Two", sessionId });
+  expect(output?.match(/^- echo {"text":"x*f\(a, .* → returned: x*f\(a, "b"\); /gm)).toHaveLength(20);
+});
+
 test("the record holds the latest 20 calls, and says which had no result", async () => {
   const sums = Array.from({ length: 25 }, (_, index) => sum(`${index} + 0`));
   butler.model.play({ butler: [together(...sums), delegate("code", "Slow"), say("Done")], code: [hang()] });
