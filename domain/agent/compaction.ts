@@ -6,7 +6,8 @@ import type { Compaction, Entry, Reading } from "./journal";
 /** Many short exchanges also make a session slow to load. */
 const MAX_EARLIER_MESSAGES = 100;
 const WINDOW_SHARE = 0.7;
-const MAX_OVERFLOWS = 3;
+/** Each one halves what is sent, and six bring the default `compactAt` down to the smallest window in use. */
+const MAX_OVERFLOWS = 6;
 /** A transcript that needs more calls than this to be read is cut, which bounds what a compaction costs. */
 const MAX_PARTS = 8;
 const MIN_PART_TOKENS = 500;

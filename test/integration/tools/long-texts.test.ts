@@ -117,6 +117,19 @@ test("when the provider says that it overflowed, it is compacted, from a shorter
   expect(sent(butler.model.calls.at(-1)).join()).not.toContain("word word");
 });
 
+test("a long transcript is compacted for a model whose small window is not known", async () => {
+  const sources = ["research", "code", "project", "scheduling"];
+  butler.model.play(({ agent, body }) => {
+    if (sources.includes(agent)) return say("word ".repeat(4500));
+    if (JSON.stringify(body.messages).length > 8000) return tooLong;
+    if (agent === "compactor") return say("SUMMARY");
+    return JSON.stringify(body.messages).includes("SUMMARY")
+      ? say("Done")
+      : together(...sources.map((name) => delegate(name, "Look")));
+  });
+  expect(await butler.run("Go")).toMatchObject({ output: "Done", error: null });
+});
+
 test("an overflow that compaction can't mend fails the task", async () => {
   butler.model.play({ butler: [call("idle"), tooLong, tooLong], compactor: [say("SUMMARY")] });
   expect((await butler.run("Go")).error?.code).toBe("context_overflow");
