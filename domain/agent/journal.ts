@@ -118,9 +118,11 @@ function withContinuation(reply: Reply, earlier: Reply[], mayContinue: boolean):
   const written = last ? wholeTextOf(last) : "";
   const joined = last && joinParts(written, reply.text);
   const hasGrown = (joined ?? reply.text).trim().length > written.trim().length;
+  // A model that adds no word, not even those that it was asked to repeat, has left the answer cut off.
+  const stop = last && reply.text.trim() === "" ? "truncated" : reply.stop;
   const continues =
-    mayContinue && reply.stop === "truncated" && !reply.cutBy && hasGrown && parts.length < MAX_CONTINUATIONS;
-  return { ...reply, joined, continues: continues || undefined };
+    mayContinue && stop === "truncated" && !reply.cutBy && hasGrown && parts.length < MAX_CONTINUATIONS;
+  return { ...reply, stop, joined, continues: continues || undefined };
 }
 
 /** Mending would close the brackets of JSON that was cut off or badly joined, and make half of it look whole. */

@@ -49,6 +49,14 @@ describe("an answer that reaches the output cap", () => {
     expect(await butler.run("Go")).toMatchObject({ truncated: true, usage: { modelCalls: 2 } });
   });
 
+  test.each(["", "<think>Hm.</think>"])("is marked as truncated when the rest is %j", async (rest) => {
+    butler.model.play({ butler: [cut("Day one, and th"), say(rest)] });
+    expect(await butler.run("Go")).toMatchObject({
+      output: "Day one, and th\n\n[Cut off at the output limit.]",
+      truncated: true,
+    });
+  });
+
   test("is kept, and marked, when a budget refuses the rest", async () => {
     butler.model.play({ butler: [cut("Day one, "), cut("day two")] });
     expect(await butler.run({ input: "Go", limits: { maxModelCalls: 2 } })).toMatchObject({
