@@ -183,10 +183,13 @@ function flatten(options: Shape[]): Shape {
   const needs = options.map(({ required = [] }) => new Set(required));
   const required = [...(needs[0] ?? [])].filter((name) => needs.every((each) => each.has(name)));
   const sets = new Set(needs.map((each) => [...each].filter((name) => !required.includes(name)).join(" + ")));
+  // An option may need a name that none describes, and llama.cpp writes only the names in `properties`.
+  const properties = mergeProperties(options, either);
+  const unnamed = needs.flatMap((each) => [...each]).filter((name) => !Object.hasOwn(properties, name));
   return {
     type: "object",
     description: sets.has("") ? undefined : `Needs one of: ${[...sets].join("; ")}.`,
-    properties: mergeProperties(options, either),
+    properties: { ...properties, ...Object.fromEntries(unnamed.map((name) => [name, {}])) },
     required,
     additionalProperties: options.some((each) => each.additionalProperties) ? {} : undefined,
   };

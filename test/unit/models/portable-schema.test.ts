@@ -64,6 +64,18 @@ test("options at the root become one object", () => {
   );
 });
 
+test("a name that an option only requires is a property, of its own type if it has one", () => {
+  const anyOf = [{ required: ["id"] }, { required: ["url"] }];
+  const anyValue = toPortableSchema(object({ x: {} })).schema.properties.x;
+  const description = "Needs one of: id; url.";
+  expect(toPortableSchema({ type: "object", anyOf }).schema).toEqual(
+    object({ id: anyValue, url: anyValue }, { description }),
+  );
+  expect(toPortableSchema(object({ id: string }, { anyOf })).schema).toEqual(
+    object({ id: string, url: anyValue }, { description }),
+  );
+});
+
 test("a schema that is no object, or that unfolds without end, is a problem", () => {
   const $defs = Object.fromEntries(
     Array.from({ length: 25 }, (_, at) => {
