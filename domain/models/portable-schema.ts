@@ -60,12 +60,18 @@ export function toPortableSchema(schema: JsonObject): PortableSchema {
   return { schema: { type: "object", properties: {}, ...toJson({ ...root, type: "object" }) } };
 }
 
+function spend({ left }: Walk, { parts = 0, chars = 0 }: Partial<Walk["left"]>): void {
+  left.parts -= parts;
+  left.chars -= chars;
+  if (left.parts < 0 || left.chars < 0) throw new TooLarge();
+}
+
 function toShape(schema: Json | undefined, outer: Walk): Shape {
-  if (--outer.left.parts < 0 || outer.path.length > MAX_DEPTH) throw new TooLarge();
+  if (outer.path.length > MAX_DEPTH) throw new TooLarge();
+  spend(outer, { parts: 1 });
   if (!isObject(schema)) return {};
   const texts = [schema.description, choicesOf(schema), schema.required, schema.default];
-  outer.left.chars -= JSON.stringify(texts).length;
-  if (outer.left.chars < 0) throw new TooLarge();
+  spend(outer, { chars: JSON.stringify(texts).length });
   // A schema that holds itself is written out once.
   if (outer.path.includes(schema)) return either(typesOf(schema).map((type) => ({ type })));
   const walk = { ...outer, path: [...outer.path, schema] };
@@ -78,7 +84,11 @@ function toShape(schema: Json | undefined, outer: Walk): Shape {
   const own = either(typesOf(schema).map((type) => toTypedShape(type, schema, walk)));
   const isPlainDefault = typeof schema.default !== "object";
   const notes = { description: describe(schema), default: isPlainDefault ? schema.default : undefined };
-  return [...all, ...unions, own, notes].reduce(both);
+  const shape: Shape = [...all, ...unions, own, notes].reduce(both);
+  // A union around this one copies its notes to each of its options.
+  const copied = `${shape.description ?? ""}${JSON.stringify(shape.default) ?? ""}`;
+  spend(walk, { chars: copied.length * (shape.anyOf?.length ?? 0) });
+  return shape;
 }
 
 function typesOf(schema: JsonObject): string[] {
@@ -109,12 +119,15 @@ function toObjectShape(schema: JsonObject, walk: Walk): Shape {
   const named = Object.entries(isObject(schema.properties) ? schema.properties : {});
   const patterned = isObject(schema.patternProperties) ? Object.values(schema.patternProperties) : [];
   const others = [...patterned, schema.additionalProperties].filter(Boolean);
+  const required = listOf(schema.required).filter((name) => typeof name === "string");
+  // A name that is only required becomes a property too.
+  spend(walk, { parts: new Set([...required, ...named.map(([name]) => name)]).size - named.length });
   return {
     type: "object",
     properties: Object.fromEntries(
       named.filter(([, each]) => each !== false).map(([name, each]) => [name, toShape(each, walk)]),
     ),
-    required: listOf(schema.required).filter((name) => typeof name === "string"),
+    required,
     additionalProperties: others.length > 0 ? either(others.map((each) => toShape(each, walk))) : undefined,
   };
 }
@@ -209,7 +222,8 @@ function toJson(shape: Shape): JsonObject {
   const named = new Map(Object.entries(shape.properties ?? {}));
   // Gemini refuses a required name that is not a property, and llama.cpp would never write it.
   const required = [...new Set(shape.required)];
-  for (const name of required) if (!named.has(name)) named.set(name, others ?? {});
+  // Whole copies of `others` would multiply at every level.
+  for (const name of required) if (!named.has(name)) named.set(name, { type: others?.type });
   const json = {
     ...shape,
     anyOf: anyOf?.map(toJson) ?? (type ? undefined : ANY_VALUE),

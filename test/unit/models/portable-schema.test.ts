@@ -89,6 +89,17 @@ test("a schema that is no object, or that unfolds without end, is a problem", ()
   expect(toPortableSchema({ $ref: "#/$defs/0", $defs }).problem).toMatch(/more than 5000 parts/);
 });
 
+test("a small schema does not become a huge one", () => {
+  const names = (length) => Array.from({ length }, (_, at) => `f${at}`);
+  const nest = (depth) =>
+    depth === 0 ? string : { type: "object", required: names(9), additionalProperties: nest(depth - 1) };
+  const wordy = { description: "x".repeat(5000), anyOf: names(500).map((name) => ({ const: name })) };
+
+  expect(JSON.stringify(toPortableSchema(nest(4)).schema).length).toBeLessThan(5000);
+  expect(toPortableSchema({ required: names(6000) }).problem).toMatch(/more than/);
+  expect(toPortableSchema(object({ x: { anyOf: [wordy, number] } })).problem).toMatch(/more than/);
+});
+
 test("any schema becomes portable, and still takes what it took", () => {
   const name = fc.constantFrom("a", "b");
   const { schema, root } = fc.letrec((tie) => {
