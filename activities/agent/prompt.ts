@@ -99,7 +99,7 @@ export async function buildPrompt(deps: Deps, turn: ReadyTurn, key: StepKey, mod
 
   const fullness = {
     inputTokens,
-    openingTokens: estimateTokens(agent.request),
+    openingTokens: estimateTokens(agent.request) + estimateTokens(JSON.stringify([system, tools])),
     earlierMessages: earlier.length,
     entries,
     overflows,

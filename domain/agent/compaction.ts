@@ -32,7 +32,7 @@ function unfinishedSummaryOf(entries: Entry[]): ModelEntry["output"] | undefined
 
 export interface Fullness {
   inputTokens: number;
-  /** Of the request that began the task, which is never summarised. */
+  /** Of the prompt, the tools and the request that began the task, which are never summarised. */
   openingTokens: number;
   earlierMessages: number;
   entries: Entry[];
@@ -65,8 +65,8 @@ export function canCompact({ entries, earlierMessages, overflows }: Fullness): b
 
 export function shouldCompact(fullness: Fullness, limit: number): boolean {
   const { inputTokens, openingTokens, earlierMessages, entries, overflows } = fullness;
-  // A huge request would otherwise cause a compaction before every turn.
-  const isFull = inputTokens - (openingTokens > limit / 2 ? openingTokens : 0) >= limit;
+  // A huge request or list of tools would otherwise cause a compaction before every turn.
+  const isFull = inputTokens >= Math.max(limit, openingTokens + limit / 2);
   return (
     canCompact(fullness) &&
     (overflows > 0 ||

@@ -4,7 +4,12 @@ import { useButler } from "../../support/server";
 import { until } from "../../support/wait";
 
 const butler = useButler({
-  toml: { prices: { "openai/small": { input: 0, output: 0, contextWindow: 20_000 } } },
+  toml: {
+    prices: {
+      "openai/small": { input: 0, output: 0, contextWindow: 20_000 },
+      "openai/tiny": { input: 0, output: 0, contextWindow: 1500 },
+    },
+  },
 });
 
 const sent = (made) => made.body.messages.slice(1).map(({ role, content }) => `${role}: ${content ?? ""}`);
@@ -93,6 +98,12 @@ test("a small model's transcript is compacted at 70% of its window", async () =>
   });
   await butler.run({ input: "Go", model: "openai/small" });
   expect(butler.model.calls.map(({ agent }) => agent)).toEqual(["butler", "butler", "compactor", "butler"]);
+});
+
+test("tools that alone fill the limit do not cause a compaction before every turn", async () => {
+  butler.model.play({ butler: [call("idle"), say("Done")], compactor: [say("SUMMARY")] });
+  await butler.run({ input: "Go", model: "openai/tiny" });
+  expect(butler.model.calls.map(({ agent }) => agent)).toEqual(["butler", "butler"]);
 });
 
 test("the output cap fits what is left of a known window", async () => {
