@@ -166,7 +166,8 @@ describe("with only the test's own passes", () => {
   });
 
   test("a change that comes while a schedule is being written is written by the next pass", async () => {
-    const { pass } = await startPasses(() => patch(id, { at: "2090-05-01T09:00Z" }));
+    let changing: Promise<unknown> | undefined;
+    const { pass } = await startPasses(() => (changing ??= patch(id, { at: "2090-05-01T09:00Z" })));
     const { id } = await create();
     await pass();
     await pass();
