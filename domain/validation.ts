@@ -1,12 +1,85 @@
 import { z } from "zod";
 import { preview } from "./text";
 
-export const words = z
-  .string({ error: ({ input }) => (input === undefined ? "is required" : "must be a string") })
-  .regex(/\S/, "must not be empty");
+const TYPE_NAMES: Record<string, string> = {
+  int: "a whole number",
+  boolean: "true or false",
+  array: "a list",
+  tuple: "a list",
+  object: "an object",
+  record: "an object",
+  null: "null",
+};
+const FORMAT_NAMES: Record<string, string> = {
+  guid: "an id",
+  url: "a URL",
+  date: 'a date such as "2030-01-31"',
+  datetime: 'a time such as "2030-01-31T09:00:00Z"',
+};
+const UNITS: Record<string, string> = { string: "character", array: "item", set: "item" };
 
+function describeBound(relation: string, bound: number | bigint, origin: string): string {
+  const unit = UNITS[origin];
+  return unit
+    ? `must have ${relation} ${bound} ${unit}${bound === 1 ? "" : "s"}`
+    : `must be ${relation} ${bound}`;
+}
+
+const oneOf = (values: readonly unknown[]): string =>
+  `must be ${values.length > 1 ? "one of " : ""}${values.map((value) => (typeof value === "string" ? `"${value}"` : String(value))).join(", ")}`;
+
+/** The rest of a sentence that begins with the field's name. */
+function describeIssue(issue: z.core.$ZodRawIssue): string {
+  switch (issue.code) {
+    case "invalid_type":
+      return issue.input === undefined
+        ? "is required"
+        : `must be ${TYPE_NAMES[issue.expected] ?? `a ${issue.expected}`}`;
+    case "too_big":
+      return describeBound(
+        issue.exact ? "exactly" : issue.inclusive ? "at most" : "less than",
+        issue.maximum,
+        issue.origin,
+      );
+    case "too_small":
+      if (issue.minimum === 1 && issue.origin in UNITS && !issue.exact) return "must not be empty";
+      return describeBound(
+        issue.exact ? "exactly" : issue.inclusive ? "at least" : "more than",
+        issue.minimum,
+        issue.origin,
+      );
+    case "invalid_format":
+      if (issue.format === "regex") return `must match ${issue.pattern}`;
+      if ("prefix" in issue) return `must start with "${String(issue.prefix)}"`;
+      if ("suffix" in issue) return `must end with "${String(issue.suffix)}"`;
+      if ("includes" in issue) return `must include "${String(issue.includes)}"`;
+      return `must be ${FORMAT_NAMES[issue.format] ?? `a valid ${issue.format}`}`;
+    case "not_multiple_of":
+      return `must be a multiple of ${issue.divisor}`;
+    case "invalid_value":
+      return oneOf(issue.values);
+    case "invalid_union": {
+      if ("options" in issue && Array.isArray(issue.options)) return oneOf(issue.options);
+      const reasons = new Set(issue.errors.map((issues) => describeFields(listErrors(issues.slice(0, 1)))));
+      return (
+        [...reasons].join(", or ").replaceAll(", or must be", " or") || "fits more than one of its forms"
+      );
+    }
+    default:
+      return "is not valid";
+  }
+}
+
+// For every schema in the process that has no message of its own, so also for those of a user's tools.
+z.config({ customError: describeIssue });
+
+export const words = z.string().regex(/\S/, "must not be empty");
+
+const NOT_HTTP = "must be an http or https URL";
+/** A message that is given to the schema itself would also replace that of a limit which is added later. */
 export const httpUrl = z
-  .url({ protocol: /^https?$/, error: "must be an http or https URL" })
+  .string({ error: ({ code }) => (code === "invalid_type" ? NOT_HTTP : undefined) })
+  .check(z.url({ protocol: /^https?$/, error: NOT_HTTP }))
   .regex(/^\P{Cc}*$/u, "must not hold control characters");
 
 function isTimeZone(timeZone: string): boolean {
@@ -46,9 +119,12 @@ function explain(issue: z.core.$ZodIssue, given: unknown): string {
 }
 
 /** One entry for each wrong, missing or unknown field, by its full name. `given` is what was parsed. */
-export function fieldErrors(error: z.ZodError, given?: unknown): FieldError[] {
+export const fieldErrors = (error: z.ZodError, given?: unknown): FieldError[] =>
+  listErrors(error.issues, given);
+
+function listErrors(issues: z.core.$ZodIssue[], given?: unknown): FieldError[] {
   const name = (path: PropertyKey[]): string => preview(path.map(String).join("."), 120);
-  return error.issues
+  return issues
     .slice(0, 20)
     .flatMap((issue) =>
       issue.code === "unrecognized_keys"

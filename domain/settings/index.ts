@@ -12,7 +12,7 @@ import { mcpSettings, toolSettings } from "./tools";
 import { watchdogSettings } from "./watchdog";
 import { webSettings } from "./web";
 
-const perMillion = z.number("must be a number: US dollars per million tokens").min(0);
+const perMillion = z.number("must be a number: US dollars per million tokens").min(0, "must not be negative");
 const price = z.strictObject({
   input: perMillion,
   output: perMillion,
