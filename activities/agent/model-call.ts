@@ -5,7 +5,8 @@ import { noteProgress, recordRetry, recordStop, type StepState, streamText } fro
 import type { NewReply } from "../../db/queries/turns";
 import { fitOutputCap } from "../../domain/agent/compaction";
 import { type Expectation, toJournalled, toSummary } from "../../domain/agent/journal";
-import { compileOutputSchema } from "../../domain/agent/output-schema";
+import { findAnswerProblem } from "../../domain/agent/output-schema";
+import { parseStructured } from "../../domain/agent/structured";
 import { taskIdOf } from "../../domain/contracts/workflow";
 import { FORMS } from "../../domain/council/forms";
 import { formatDuration } from "../../domain/duration";
@@ -82,7 +83,7 @@ export async function callModel(deps: Deps, turn: ReadyTurn, held: Held): Promis
     const cutBy = (result.stop === "truncated" && reservation.brake) || undefined;
     const reply = compaction
       ? toSummary(result, compaction)
-      : toJournalled({ ...result, cutBy }, entries, expectationOf(agent));
+      : await toJournalled({ ...result, cutBy }, entries, expectationOf(agent));
     return { lease: held.lease, input, reply, model, rule, bill };
   } catch (error) {
     const code = error instanceof ButlerError ? error.code : "internal_error";
@@ -96,9 +97,14 @@ export async function callModel(deps: Deps, turn: ReadyTurn, held: Held): Promis
 }
 
 function expectationOf({ speaking, outputSchema }: ReadyAgent): Expectation {
-  if (speaking) return { schema: FORMS[speaking.form].reply, maxRepairs: 1, mayContinue: false };
+  if (speaking)
+    return {
+      findProblem: (text) => parseStructured(text, FORMS[speaking.form].reply).problem,
+      maxRepairs: 1,
+      mayContinue: false,
+    };
   return {
-    schema: outputSchema ? compileOutputSchema(outputSchema) : undefined,
+    findProblem: outputSchema ? (text) => findAnswerProblem(outputSchema, text) : undefined,
     maxRepairs: 2,
     mayContinue: true,
   };

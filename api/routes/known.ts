@@ -3,18 +3,15 @@ import type { Queryable } from "../../db/pool";
 import { listProviders } from "../../db/queries/providers";
 import type { User } from "../../db/queries/users";
 import { describeRefusal, isPlainlyRefused } from "../../domain/addresses";
-import { compileOutputSchema } from "../../domain/agent/output-schema";
+import { findSchemaProblem } from "../../domain/agent/output-schema";
 import { findRaisedLimits, type Limits } from "../../domain/brakes/limits";
 import { allowedLimits } from "../../domain/brakes/user-limits";
-import { messageOf } from "../../domain/errors";
-import type { JsonObject, ModelSettings } from "../../domain/models/model";
+import type { ModelSettings } from "../../domain/models/model";
 import { adviseOnProvider } from "../../domain/models/presets";
 import { splitModel } from "../../domain/models/routing";
 import type { Settings } from "../../domain/settings";
 import { preview } from "../../domain/text";
 import { InvalidRequest } from "../http/problems";
-
-const MAX_SCHEMA_CHARS = 50_000;
 
 /** `models` are by the name of their field. */
 export async function checkModels(
@@ -80,14 +77,10 @@ export function checkCallbackUrl({ web }: Settings, given: string | null | undef
     throw new InvalidRequest([{ field: "callbackUrl", message: describeRefusal(url) }]);
 }
 
-export function checkOutputSchema(schema: Record<string, unknown> | undefined): void {
-  try {
-    if (JSON.stringify(schema ?? {}).length > MAX_SCHEMA_CHARS)
-      throw new Error(`it is over ${MAX_SCHEMA_CHARS} characters`);
-    if (schema) compileOutputSchema(schema as JsonObject);
-  } catch (error) {
+export async function checkOutputSchema(schema: object | undefined): Promise<void> {
+  const problem = schema && (await findSchemaProblem(schema));
+  if (problem)
     throw new InvalidRequest([
-      { field: "outputSchema", message: `is not a usable JSON Schema: ${preview(messageOf(error), 300)}` },
+      { field: "outputSchema", message: `is not a usable JSON Schema: ${preview(problem, 300)}` },
     ]);
-  }
 }

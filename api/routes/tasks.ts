@@ -27,7 +27,7 @@ export async function startTask(
 ): Promise<string> {
   const { db, settings, log } = deps;
   const { sessionId } = request;
-  checkOutputSchema(request.outputSchema);
+  await checkOutputSchema(request.outputSchema);
   checkCallbackUrl(settings, request.callbackUrl);
   const limits = limitsFor(deps, user, request.limits);
   await Promise.all([checkModels(deps, { model: request.model }), deps.syncAssistants()]);

@@ -1,11 +1,10 @@
 /** What the journal holds, and the move that follows from a model's reply. */
-import type { z } from "zod";
 import type { Brake } from "../brakes/limits";
 import { ButlerError } from "../errors";
 import type { ModelReply, Opaque, Stop, ToolCall } from "../models/model";
 import { nestsTooDeep } from "../text";
 import { continuationNotice, joinParts, MAX_CONTINUATIONS } from "./continuation";
-import { isJson, parseStructured } from "./structured";
+import { isJson } from "./structured";
 
 export interface Reply {
   text: string;
@@ -98,7 +97,8 @@ export function nextMove(reply: Reply): Move {
 
 /** The form that an agent's answer must have, and how often it may be asked for again. */
 export interface Expectation {
-  schema?: z.ZodType;
+  /** Says why a text is not the JSON that was asked for. */
+  findProblem?: (text: string) => Promise<string | undefined> | string | undefined;
   maxRepairs: number;
   mayContinue: boolean;
 }
@@ -126,12 +126,8 @@ function withContinuation(reply: Reply, earlier: Reply[], mayContinue: boolean):
 }
 
 /** Mending would close the brackets of JSON that was cut off or badly joined, and make half of it look whole. */
-function findSchemaProblem(reply: Reply, schema: z.ZodType): string | undefined {
-  const isWhole =
-    reply.stop !== "truncated" &&
-    (reply.joined === undefined || isJson(reply.joined.replace(/^\s*```\w*|```\s*$/g, "")));
-  return isWhole ? parseStructured(wholeTextOf(reply), schema).problem : "It was cut off; be briefer.";
-}
+const isWhole = ({ stop, joined }: Reply): boolean =>
+  stop !== "truncated" && (joined === undefined || isJson(joined.replace(/^\s*```\w*|```\s*$/g, "")));
 
 const needsRepair = (reply: Reply): boolean => {
   const move = nextMove(reply);
@@ -139,11 +135,11 @@ const needsRepair = (reply: Reply): boolean => {
 };
 
 /** Throws for a reply that must stay out of the journal, where a replay would only find it again. */
-export function toJournalled(
+export async function toJournalled(
   reply: ModelReply & Pick<Reply, "cutBy">,
   earlier: Entry[],
-  { schema, maxRepairs, mayContinue }: Expectation,
-): Reply {
+  { findProblem, maxRepairs, mayContinue }: Expectation,
+): Promise<Reply> {
   const { stop, usage, problem, cutBy } = reply;
   if (stop === "refused" && !reply.refusal?.trim()) {
     throw new ButlerError(
@@ -164,15 +160,17 @@ export function toJournalled(
     contextTokens: usage ? usage.inputTokens + usage.outputTokens : undefined,
   };
   const journalled = withContinuation(received, repliesOf(earlier), mayContinue);
-  if (schema && nextMove(journalled).kind === "answer")
-    journalled.problem = findSchemaProblem(journalled, schema);
+  if (findProblem && nextMove(journalled).kind === "answer")
+    journalled.problem = isWhole(journalled)
+      ? await findProblem(wholeTextOf(journalled))
+      : "It was cut off; be briefer.";
   const repairs = repliesOf(earlier)
     .filter(({ continues }) => !continues)
     .slice(-maxRepairs)
     .filter(needsRepair);
   if (repairs.length < maxRepairs || !needsRepair(journalled) || cutBy) return journalled;
   const gave = `${maxRepairs + 1} times in a row`;
-  if (schema && journalled.text.trim() !== "") {
+  if (findProblem && journalled.text.trim() !== "") {
     throw new ButlerError(
       "malformed_answer",
       `The model's answer did not fit its schema ${gave}. ${journalled.problem}`,

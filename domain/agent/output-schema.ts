@@ -1,42 +1,81 @@
-/** A task's `outputSchema`: JSON Schema, draft 2020-12 or 7. */
-import { Ajv, type Options } from "ajv";
-import { Ajv2020 } from "ajv/dist/2020";
-import addFormats from "ajv-formats";
-import { RE2JS } from "re2js";
-import { z } from "zod";
-import type { JsonObject } from "../models/model";
+/**
+ * A task's `outputSchema` is a program that a user wrote: a few lines of it can take for ever to compile or to run.
+ * So both happen in a thread that can be stopped.
+ */
+import { once } from "node:events";
+import path from "node:path";
+import { Worker } from "node:worker_threads";
+import { ButlerError, messageOf } from "../errors";
 
-/** A pattern comes from a user and runs on a shared worker, so it gets an engine that can't backtrack. */
-const regExp = Object.assign(
-  (pattern: string) => {
-    const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
-    return { test: (text: string) => compiled.matcher(text).find(), toString: () => pattern };
-  },
-  { code: "re2" },
-);
-const OPTIONS: Options = {
-  strictSchema: true,
-  strictTypes: false,
-  strictTuples: false,
-  logger: false,
-  code: { regExp },
-};
+/** Without `answer`, the schema itself is checked. */
+export interface Job {
+  schema: object;
+  answer?: string;
+}
+export type Verdict = { problem?: string } | { failure: string };
 
-/** Throws if it is no valid schema, or has a keyword that would be ignored. */
-export function compileOutputSchema(schema: JsonObject): z.ZodType {
-  const isDraft7 = typeof schema.$schema === "string" && schema.$schema.includes("draft-07");
-  const validate = addFormats(isDraft7 ? new Ajv(OPTIONS) : new Ajv2020(OPTIONS)).compile({
-    ...schema,
-    $async: false,
-  });
-  return z.unknown().superRefine((value, context) => {
-    if (validate(value)) return;
-    for (const { instancePath, message, params } of validate.errors ?? []) {
-      context.addIssue({
-        code: "custom",
-        path: instancePath.split("/").slice(1),
-        message: `${message} ${JSON.stringify(params)}`,
-      });
+const MAX_SCHEMA_CHARS = 50_000;
+const MAX_AT_ONCE = 4;
+const PACKAGE = path.dirname(require.resolve("durable-butler/package.json"));
+const THREAD = path.join(PACKAGE, "dist", "domain", "agent", "output-schema-thread.js");
+/** Ajv nests its code a level deeper for each property. */
+const LIMITS = { stackSizeMb: 16, maxOldGenerationSizeMb: 512 };
+
+/** Time in which other processes had the CPU does not count, so that a busy host refuses no good schema. */
+async function runWithin(thread: Worker, job: Job, maxSeconds: number): Promise<string | undefined> {
+  const [startedAt, cpuBefore, late] = [performance.now(), process.cpuUsage(), new AbortController()];
+  const timer = setInterval(() => {
+    const usedMs = Math.min(performance.now() - startedAt, process.cpuUsage(cpuBefore).user / 1000);
+    if (usedMs > maxSeconds * 1000) late.abort();
+  }, 50);
+  try {
+    thread.postMessage(job);
+    const [verdict] = (await once(thread, "message", { signal: late.signal })) as [Verdict];
+    if ("failure" in verdict) throw new Error(verdict.failure);
+    return verdict.problem;
+  } catch (error) {
+    throw late.signal.aborted ? new Error(`it takes over ${maxSeconds} seconds to check`) : error;
+  } finally {
+    clearInterval(timer);
+  }
+}
+
+/** One thread is kept for the next job, as starting it costs more than most jobs do. */
+function createThreads(maxSeconds: number): (job: Job) => Promise<string | undefined> {
+  const queue: (() => void)[] = [];
+  let running = 0;
+  let idle: Worker | undefined;
+  return async (job) => {
+    if (running++ >= MAX_AT_ONCE) await new Promise<void>((resolve) => queue.push(resolve));
+    let thread = idle;
+    idle = undefined;
+    try {
+      thread ??= new Worker(THREAD, { resourceLimits: LIMITS }).on("error", () => {});
+      const problem = await runWithin(thread, job, maxSeconds);
+      thread.unref();
+      [idle, thread] = [thread, idle];
+      return problem;
+    } finally {
+      void thread?.terminate();
+      running--;
+      queue.shift()?.();
     }
+  };
+}
+
+/** Apart, so that a flood of bad schemas holds up no task that is running. */
+const [schemaThreads, answerThreads] = [createThreads(2), createThreads(10)];
+
+/** Says why a schema can't be used: it is invalid, has a keyword that would be ignored, or is past a limit. */
+export async function findSchemaProblem(schema: object): Promise<string | undefined> {
+  if (JSON.stringify(schema).length > MAX_SCHEMA_CHARS) return `it is over ${MAX_SCHEMA_CHARS} characters`;
+  return schemaThreads({ schema }).catch(messageOf);
+}
+
+/** Says why an answer does not fit. Throws if that can't be found out, as asking the model again would not help. */
+export function findAnswerProblem(schema: object, answer: string): Promise<string | undefined> {
+  return answerThreads({ schema, answer }).catch((cause: unknown) => {
+    const message = `The answer can't be checked against outputSchema: ${messageOf(cause)}. Simplify the schema.`;
+    throw new ButlerError("malformed_answer", message, { cause });
   });
 }

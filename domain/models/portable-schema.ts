@@ -78,6 +78,9 @@ function toShape(schema: Json | undefined, outer: Walk): Shape {
 
   const referred = typeof schema.$ref === "string" ? [findReferred(walk.root, schema.$ref)] : [];
   const all = [...referred, ...listOf(schema.allOf)].map((each) => toShape(each, walk));
+  // Each merge copies every property so far.
+  for (const { properties = {} } of all)
+    spend(walk, { chars: 20 * (all.length - 1) * Object.keys(properties).length });
   const unions = [schema.anyOf, schema.oneOf].map((union) =>
     either(listOf(union).map((each) => toShape(each, walk))),
   );

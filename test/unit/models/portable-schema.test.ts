@@ -164,3 +164,14 @@ test.each(APIS)("%s sends the portable schema, and an open one where there is no
     object({}, { additionalProperties: true }),
   ]);
 });
+
+test("a short schema that would take seconds to merge, or megabytes to write out, has no portable form", () => {
+  const many = Array.from({ length: 1000 }, (_, index) => index);
+  const merged = { allOf: many.map((index) => ({ properties: { [`p${index}`]: {} } })) };
+  const union = {
+    description: "x".repeat(15_000),
+    anyOf: many.map((minimum) => ({ type: "number", minimum })),
+  };
+  for (const schema of [merged, { properties: { a: { anyOf: [union, { type: "null" }] } } }])
+    expect(toPortableSchema(schema).problem).toMatch(/more than/);
+});

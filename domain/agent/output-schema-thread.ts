@@ -1,0 +1,73 @@
+/** The thread of ./output-schema.ts. It reads JSON Schema, draft 2020-12 or 7. */
+import { parentPort } from "node:worker_threads";
+import { Ajv, type Options, type ValidateFunction } from "ajv";
+import { Ajv2020 } from "ajv/dist/2020";
+import addFormats from "ajv-formats";
+import { RE2JS } from "re2js";
+import { z } from "zod";
+import { messageOf } from "../errors";
+import type { Job, Verdict } from "./output-schema";
+import { parseStructured } from "./structured";
+
+/** An engine that can't backtrack, so that no answer makes a pattern slow. */
+const regExp = Object.assign(
+  (pattern: string) => {
+    const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
+    return { test: (text: string) => compiled.matcher(text).find(), toString: () => pattern };
+  },
+  { code: "re2" },
+);
+const OPTIONS: Options = {
+  strictSchema: true,
+  strictTypes: false,
+  strictTuples: false,
+  logger: false,
+  // Inlining and optimising both cost the square of a schema's size, for code that runs once.
+  inlineRefs: false,
+  code: { regExp, optimize: false },
+};
+const SAMPLES = [null, true, 0, "", [], {}];
+
+function compile(schema: { $schema?: unknown }): ValidateFunction {
+  const isDraft7 = typeof schema.$schema === "string" && schema.$schema.includes("draft-07");
+  return addFormats(isDraft7 ? new Ajv(OPTIONS) : new Ajv2020(OPTIONS)).compile({
+    ...schema,
+    $async: false,
+  } as object);
+}
+
+/** References that go in a circle, or fan out without end, show on any value: so before a model is paid. */
+function tryOut(validate: ValidateFunction): undefined {
+  const referred = Object.values(validate.schemaEnv.refs) as { validate?: ValidateFunction }[];
+  for (const part of [{ validate }, ...referred]) for (const sample of SAMPLES) part.validate?.(sample);
+}
+
+function toZod(validate: ValidateFunction): z.ZodType {
+  return z.unknown().superRefine((value, context) => {
+    if (validate(value)) return;
+    for (const { instancePath, message, params } of validate.errors ?? []) {
+      context.addIssue({
+        code: "custom",
+        path: instancePath.split("/").slice(1),
+        message: `${message} ${JSON.stringify(params)}`,
+      });
+    }
+  });
+}
+
+function judge({ schema, answer }: Job): Verdict {
+  try {
+    const validate = compile(schema);
+    return {
+      problem: answer === undefined ? tryOut(validate) : parseStructured(answer, toZod(validate)).problem,
+    };
+  } catch (error) {
+    const isEndless = error instanceof RangeError && error.message.includes("call stack");
+    const why = isEndless
+      ? "a $ref leads back to itself with no property or item in between"
+      : messageOf(error);
+    return answer === undefined ? { problem: why } : { failure: why };
+  }
+}
+
+parentPort?.on("message", (job: Job) => parentPort?.postMessage(judge(job)));
