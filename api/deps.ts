@@ -1,12 +1,12 @@
 import type { Logger } from "pino";
 import type { Changes } from "../db/changes";
-import type { Db } from "../db/pool";
+import type { ImpatientDb } from "../db/impatient";
 import type { Secrets } from "../db/secrets";
 import type { AgentRef } from "../domain/contracts/workflow";
 import type { Settings } from "../domain/settings";
 
 export interface ApiDeps {
-  db: Db;
+  db: ImpatientDb;
   changes: Changes;
   dispatcher: { cancel(agent: AgentRef): Promise<void>; isReady(): Promise<boolean> };
   secrets: Secrets;

@@ -51,7 +51,7 @@ function checkServices(error: ButlerError | undefined): Check[] {
     return [postgres, fault(temporal, error.message, fix)];
   }
   const fix =
-    error.code === "database_unavailable"
+    error.code.startsWith("database_")
       ? "Start Postgres, or correct the server's DATABASE_URL. An embedded Postgres logs to logs/ in the home."
       : "If the server is starting, try again soon. If not, read its log.";
   return [fault("Postgres", error.message, fix), skipped(temporal, "It is checked once Postgres answers.")];

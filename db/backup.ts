@@ -1,5 +1,4 @@
 /** What a backup and a restore ask of Postgres. Both cover one schema: the one that Butler's tables are in. */
-import { Client } from "pg";
 import type { AgentRef } from "../domain/contracts/workflow";
 import { LOCK_SCHEMA } from "./migrate";
 import { one, type Queryable } from "./pool";
@@ -27,29 +26,6 @@ export async function hasOtherButlers(db: Queryable): Promise<boolean> {
 
 export function listOpenTasks(db: Queryable): Promise<AgentRef[]> {
   return db.query(`select id as "agentId", run from tasks where status in ('queued', 'running', 'waiting')`);
-}
-
-/** The connection for Postgres's own programs, as variables: any user of the host can read a command line. */
-export function libpqEnvironment(url: string): NodeJS.ProcessEnv {
-  const { host, port, user, password, database, ssl } = new Client({ connectionString: url });
-  const query = new URLSearchParams(url.split("?")[1]);
-  const setting = (name: string): string | undefined =>
-    query.get(name) ?? process.env[`PG${name.toUpperCase()}`];
-  return {
-    PGHOST: host,
-    PGPORT: String(port),
-    PGUSER: user,
-    PGPASSWORD: password ?? undefined,
-    PGPASSFILE: process.env.PGPASSFILE,
-    PGDATABASE: database,
-    PGOPTIONS: setting("options"),
-    // `no-verify` and `ssl=true` are the driver's own spellings.
-    PGSSLMODE: setting("sslmode")?.replace("no-verify", "require") ?? (ssl ? "require" : undefined),
-    PGSSLCERT: setting("sslcert"),
-    PGSSLKEY: setting("sslkey"),
-    PGSSLROOTCERT: setting("sslrootcert"),
-    PGCONNECT_TIMEOUT: "10",
-  };
 }
 
 /**

@@ -1,6 +1,7 @@
 import { EventEmitter } from "node:events";
-import { Client } from "pg";
-import { CONNECT_TIMEOUT_MS } from "./pool";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "pg";
+import { connectAlone } from "./connection";
 
 export interface Changes {
   /** Yields at once, and again whenever the task may have new events or a new status, until `signal` aborts. */
@@ -18,34 +19,27 @@ export function watchChanges(url: string | undefined): Changes {
   const hints = new EventEmitter().setMaxListeners(0);
   const pollMs = url ? 2000 : 100;
   let client: Client | undefined;
-  let retry: NodeJS.Timeout | undefined;
   let closed = false;
 
-  function listen(): void {
-    const current = new Client({
-      connectionString: url,
-      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-      keepAlive: true,
-    });
-    client = current;
-    const reconnect = (): void => {
-      if (closed || client !== current) return;
-      client = undefined;
-      current.end().catch(() => {});
-      retry = setTimeout(listen, RECONNECT_MS);
-    };
-    current.on("error", reconnect).on("end", reconnect);
+  async function listenUntilLost(to: string): Promise<void> {
+    const current = (client = await connectAlone(to));
+    const lost = new Promise<void>((resolve) => current.on("end", resolve));
     current.on("notification", ({ payload = "" }) => {
       const [taskId, what] = payload.split(" ");
       hints.emit(`${taskId} events`);
       if (what) hints.emit(payload);
     });
-    current
-      .connect()
-      .then(() => current.query("listen butler_events"))
-      .catch(reconnect);
+    if (!closed) await current.query("listen butler_events").then(() => lost);
   }
-  if (url) listen();
+
+  async function keepListening(to: string): Promise<void> {
+    while (!closed) {
+      await listenUntilLost(to).catch(() => {});
+      void client?.end();
+      await sleep(RECONNECT_MS, undefined, { ref: false });
+    }
+  }
+  if (url) void keepListening(url);
 
   return {
     async *watch(taskId, what, signal) {
@@ -72,7 +66,6 @@ export function watchChanges(url: string | undefined): Changes {
     },
     async close() {
       closed = true;
-      clearTimeout(retry);
       await client?.end().catch(() => {});
     },
   };

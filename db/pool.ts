@@ -1,7 +1,9 @@
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
-  DatabaseError,
+  Client,
+  type ClientConfig,
+  type DatabaseError,
   Pool,
   type PoolClient,
   type QueryResult,
@@ -9,8 +11,9 @@ import {
   TypeOverrides,
   types,
 } from "pg";
-import type { ErrorCode } from "../domain/error-codes";
-import { ButlerError, messageOf } from "../domain/errors";
+import { hasCode } from "../domain/errors";
+import { clientConfig, CONNECT_TIMEOUT_MS, connectAlone, listTlsTries } from "./connection";
+import { canPass, throwConnectError, throwQueryError, unavailable } from "./errors";
 
 export interface Queryable {
   query<Row extends QueryResultRow>(sql: string, values?: Values): Promise<Row[]>;
@@ -36,35 +39,8 @@ export interface Database extends Db {
   close(): Promise<void>;
 }
 
-export const CONNECT_TIMEOUT_MS = 5000;
-
 const DUE_WORK = "BT200";
 const NAMES = new Map<string, string>();
-
-/** Raised by the SQL functions that check who is writing. */
-const FENCE_CODES: Record<string, ErrorCode> = {
-  BT001: "stale_run",
-  BT002: "agent_finished",
-  BT003: "task_closed",
-  BT004: "lease_lost",
-};
-/** A lost connection, a deadlock, no resources, a shutdown, or a standby that is not yet promoted. */
-const PASSING_STATES = /^(08|40|53|57P|25006)/;
-
-function translate(error: unknown): unknown {
-  if (error instanceof DatabaseError) {
-    const code = FENCE_CODES[error.code ?? ""];
-    if (code) return new ButlerError(code, error.message);
-    if (!PASSING_STATES.test(error.code ?? "")) return error;
-  }
-  return new ButlerError("database_unavailable", `Postgres can't be reached: ${messageOf(error)}`, {
-    cause: error,
-  });
-}
-
-const rethrow = (error: unknown): never => {
-  throw translate(error);
-};
 
 function parsers(): TypeOverrides {
   const overrides = new TypeOverrides();
@@ -104,21 +80,24 @@ function queryable(client: PoolClient, prepare: boolean): Queryable {
         client.query<Row>({ text, values, name: prepare && values ? nameOf(text) : undefined });
       const result = queue.then(send, send);
       queue = result;
-      return (await result.catch(rethrow)).rows;
+      return (await result.catch(throwQueryError)).rows;
     },
   };
 }
 
-const isOutage = (error: unknown): boolean =>
-  error instanceof ButlerError && error.code === "database_unavailable";
+const isOutage = (error: unknown): boolean => hasCode(error, "database_unavailable");
 
 export function openDatabase(url: string, maxConnections: number, prepare = false): Database {
+  let useTls: boolean | undefined;
   const pool = new Pool({
-    connectionString: url,
+    Client: class extends Client {
+      constructor(options?: ClientConfig) {
+        super({ ...options, ...clientConfig(url, useTls ?? listTlsTries(url)[0]!) });
+      }
+    },
     max: maxConnections,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     idleTimeoutMillis: 300_000,
-    keepAlive: true,
     application_name: "butler",
     types: parsers(),
   });
@@ -128,18 +107,24 @@ export function openDatabase(url: string, maxConnections: number, prepare = fals
 
   let doWork: Parameters<Database["onDueWork"]>[0] | undefined;
 
+  async function connect(): Promise<PoolClient> {
+    try {
+      return await pool.connect();
+    } catch (error) {
+      if (canPass(error) || listTlsTries(url).length === 1) throw error;
+      // A pooled client can't try a second way, so one of its own finds the way that works.
+      const scout = await connectAlone(url);
+      useTls = Boolean(scout.ssl);
+      await scout.end();
+      return pool.connect();
+    }
+  }
+
   async function withConnection<T>(use: (connection: Queryable) => Promise<T>): Promise<T> {
-    const client = await pool.connect().catch(rethrow);
+    if (pool.ending) throw unavailable("Butler is shutting down.");
+    const client = await connect().catch(throwConnectError);
     const due = new Map<string, DueWork>();
-    const listen = ({
-      code,
-      message,
-      detail,
-    }: {
-      code?: string;
-      message?: string;
-      detail?: string;
-    }): void => {
+    const listen = ({ code, message, detail }: Partial<DatabaseError>): void => {
       if (code === DUE_WORK) due.set(`${message} ${detail}`, { what: message, taskId: detail } as DueWork);
     };
     const release = (isBroken: boolean): void => client.off("notice", listen).release(isBroken);

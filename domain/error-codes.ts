@@ -52,6 +52,7 @@ export const ERROR_CODES = {
   starting: { status: 503, retry: "soon", advice: "Wait until Butler has started." },
   not_ready: { status: 503, advice: "Start what the message names." },
   database_unavailable: { status: 503, retry: "soon", advice: "Check that Postgres runs and answers." },
+  database_refused: { status: 503, fails: "council", advice: "Correct the user, password, database or `sslmode` in `DATABASE_URL`." },
   wrong_master_key: { status: 503, fails: "task", advice: "Restore the master key, or enter the providers' keys again." },
 
   bad_key: { fails: "task", field: "apiKey", ofModel: true, advice: "Set a valid key for this provider, with access to this model." },

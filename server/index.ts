@@ -2,6 +2,7 @@ import path from "node:path";
 import type { Deps } from "../activities/deps";
 import { createApp } from "../api/app";
 import { watchChanges } from "../db/changes";
+import { impatient } from "../db/impatient";
 import { findSystemModel } from "../db/queries/routes";
 import { lockHome } from "../embedded";
 import { startOutbox } from "../workers/outbox";
@@ -58,7 +59,16 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     if (http) {
       const changes = watchChanges(services.listenUrl);
       cleanups.add(() => changes.close());
-      http.serve(createApp({ ...services, changes, secrets, syncAssistants }));
+      const db = cleanups.own(impatient(services.db, services.listenUrl));
+      http.serve(
+        createApp({
+          ...services,
+          db,
+          changes,
+          secrets,
+          syncAssistants: () => db.unlessFrozen(syncAssistants),
+        }),
+      );
     }
     await home?.announce({
       url: http?.url,

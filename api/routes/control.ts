@@ -80,7 +80,7 @@ export function controlRoutes(deps: ApiDeps): Route[] {
             timeoutMs: CANCEL_PATIENCE_MS,
             signal: new AbortController().signal,
           });
-          await Promise.all([dispatcher.cancel(run), stopped]);
+          await Promise.all([db.unlessFrozen(() => dispatcher.cancel(run)), stopped]);
           await closeRun(db, run, CANCELLED);
         }
         return showTask(deps, taskId, call);

@@ -6,7 +6,7 @@ import { findTask, ownsTask, presentTask, type TaskRow } from "../../db/queries/
 import type { User } from "../../db/queries/users";
 import { hasEnded, type Task, type TaskStatus } from "../../domain/contracts/tasks";
 import { linkToTask } from "../../domain/contracts/temporal-links";
-import { ButlerError } from "../../domain/errors";
+import { hasCode } from "../../domain/errors";
 import type { ApiDeps } from "../deps";
 import { notFound, parseId } from "../http/problems";
 
@@ -56,7 +56,7 @@ export async function waitForStatus(
 }
 
 export function ignoreOutage(error: unknown): undefined {
-  if (error instanceof ButlerError && error.code === "database_unavailable") return undefined;
+  if (hasCode(error, "database_unavailable")) return undefined;
   throw error;
 }
 

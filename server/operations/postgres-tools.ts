@@ -1,5 +1,6 @@
 import path from "node:path";
-import { type DatabaseFacts, describeDatabase, libpqEnvironment } from "../../db/backup";
+import { type DatabaseFacts, describeDatabase } from "../../db/backup";
+import { libpqEnvironment } from "../../db/connection";
 import { ButlerError } from "../../domain/errors";
 import { findPostgresBinaries, readMajor } from "../../embedded/postgres-binaries";
 import { run, serverEnv } from "../../embedded/programs";

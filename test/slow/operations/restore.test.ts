@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { libpqEnvironment } from "../../../db/backup";
+import { libpqEnvironment } from "../../../db/connection";
 import { backUp, dump } from "../../../server/operations/backup";
 import { getPostgresTools } from "../../../server/operations/postgres-tools";
 import { restore } from "../../../server/operations/restore";

@@ -69,7 +69,7 @@ test("what is retried, and how far a failure reaches", () => {
   expect(having((code) => !needsOperator(code))).toBe(
     "cancelled context_overflow empty_answer invalid_request malformed_answer model_refused stuck terminated",
   );
-  expect(having(failsCouncil)).toBe("internal_error step_crashed task_closed");
+  expect(having(failsCouncil)).toBe("database_refused internal_error step_crashed task_closed");
   expect(having(passesSoon)).toBe(
     "database_unavailable lease_lost no_server starting too_many_requests worker_shutdown",
   );

@@ -1,0 +1,46 @@
+/** What the driver's errors mean. Only one that can pass becomes `database_unavailable`, which is tried again. */
+import { DatabaseError } from "pg";
+import type { ErrorCode } from "../domain/error-codes";
+import { ButlerError, messageOf } from "../domain/errors";
+
+/** Raised by the SQL functions that check who is writing. */
+const FENCE_CODES: Record<string, ErrorCode> = {
+  BT001: "stale_run",
+  BT002: "agent_finished",
+  BT003: "task_closed",
+  BT004: "lease_lost",
+};
+/** A lost connection, a deadlock, no resources, a shutdown, an idle timeout, or a standby that is not yet promoted. */
+const PASSING_STATES = /^(08|40(001|003|P01)|53[0-3]|57P0[1235]|25P03|25006)/;
+const PROTOCOL_VIOLATION = "08P01";
+/** The driver gives these no code. */
+const LOST_CONNECTION =
+  /^Connection terminated|^timeout ex|read timeout$|not queryable$|error establishing an SSL connection$/;
+
+export function canPass(error: unknown): boolean {
+  if (error instanceof DatabaseError) {
+    // From Postgres, which names a routine, it means wrong parameters. PgBouncer gives it for all of its own errors.
+    if (error.code === PROTOCOL_VIOLATION)
+      return !error.routine && !/authentication failed|no such (database|user)/.test(error.message);
+    return PASSING_STATES.test(error.code ?? "");
+  }
+  const { name, code, syscall } = Object(error) as NodeJS.ErrnoException;
+  const isOfNetwork = /^(connect|getaddrinfo|read|write)$/.test(syscall ?? "") || code === "ECONNRESET";
+  // A host with several addresses fails with an error for each.
+  return isOfNetwork || name === "AggregateError" || LOST_CONNECTION.test(messageOf(error));
+}
+
+export const unavailable = (why: string, cause?: unknown): ButlerError =>
+  new ButlerError("database_unavailable", `Postgres can't be reached: ${why}`, { cause });
+
+export function throwQueryError(error: unknown): never {
+  const code = error instanceof DatabaseError && FENCE_CODES[error.code ?? ""];
+  if (code) throw new ButlerError(code, messageOf(error));
+  throw canPass(error) ? unavailable(messageOf(error), error) : error;
+}
+
+export function throwConnectError(cause: unknown): never {
+  if (canPass(cause)) throw unavailable(messageOf(cause), cause);
+  const message = `Butler can't connect to Postgres: ${messageOf(cause)}. Check DATABASE_URL.`;
+  throw new ButlerError("database_refused", message, { cause });
+}
