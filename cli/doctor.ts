@@ -50,10 +50,9 @@ function checkServices(error: ButlerError | undefined): Check[] {
       "Check the server's TEMPORAL_ADDRESS, and start a worker with `butler worker`. An embedded Temporal logs to logs/ in the home.";
     return [postgres, fault(temporal, error.message, fix)];
   }
-  const fix =
-    error.code.startsWith("database_")
-      ? "Start Postgres, or correct the server's DATABASE_URL. An embedded Postgres logs to logs/ in the home."
-      : "If the server is starting, try again soon. If not, read its log.";
+  const fix = error.code.startsWith("database_")
+    ? "Start Postgres, or correct the server's DATABASE_URL. An embedded Postgres logs to logs/ in the home."
+    : "If the server is starting, try again soon. If not, read its log.";
   return [fault("Postgres", error.message, fix), skipped(temporal, "It is checked once Postgres answers.")];
 }
 

@@ -1,23 +1,28 @@
 import { impatient } from "../../../db/impatient";
-import { openDatabase, patient } from "../../../db/pool";
+import { type Database, openDatabase, patient } from "../../../db/pool";
 import { say } from "../../support/model";
 import { startPostgresProxy } from "../../support/postgres-proxy";
 import { useButler } from "../../support/server";
 import { gate, until } from "../../support/wait";
 
 const butler = useButler();
+const pools: Database[] = [];
 let proxy: Awaited<ReturnType<typeof startPostgresProxy>>;
 
 beforeAll(async () => {
   proxy = await startPostgresProxy(butler.database.url);
   await butler.restart({ env: { DATABASE_URL: proxy.url } });
 });
-afterEach(() => proxy.thaw());
+afterEach(async () => {
+  proxy.thaw();
+  await Promise.all(pools.splice(0).map((pool) => pool.close()));
+});
 afterAll(() => proxy.close());
 
 function open(url: string, connections = 1) {
   const db = openDatabase(url, connections);
-  return { ...db, [Symbol.asyncDispose]: () => db.close() };
+  pools.push(db);
+  return db;
 }
 const withUrl = (parts: object) => Object.assign(new URL(butler.database.url), parts).href;
 const never = new AbortController().signal;
@@ -53,9 +58,9 @@ describe("a Postgres that is frozen", () => {
   });
 
   test("is sent no further query, and a transaction that was given up on is rolled back", async () => {
-    await using pool = open(proxy.url);
-    const query = jest.fn(pool.query);
-    const db = impatient({ ...pool, query } as typeof pool, proxy.url);
+    const pool = open(proxy.url);
+    const query = jest.spyOn(pool, "query");
+    const db = impatient(pool, proxy.url);
     const givenUp = db.transaction(async (tx) => {
       proxy.freeze();
       await tx.query("create table given_up ()");
@@ -73,7 +78,7 @@ describe("a Postgres that is frozen", () => {
   });
 
   test("is not what a slow query or a wait for a lock is taken for, with every connection in use", async () => {
-    await using pool = open(proxy.url, 2);
+    const pool = open(proxy.url, 2);
     const db = impatient(pool, proxy.url);
     const holdLock = () => db.query("select pg_advisory_xact_lock(1), pg_sleep(3.2)");
     const waitForLock = () => db.query("select pg_sleep(0.1), pg_advisory_xact_lock(1)");
@@ -92,7 +97,7 @@ describe("a worker", () => {
     ["too few parameters", "select $1::int, $2::int", [1], { code: "08P01" }],
     ["a value that can't be sent", "select $1::json", [circular], { name: "TypeError" }],
   ])("does not retry %s", async (_, sql, values, error) => {
-    await using db = open(butler.database.url);
+    const db = open(butler.database.url);
     await expect(patient(db, never).query(sql, values)).rejects.toMatchObject(error);
     expect(await db.query("select 1 as one")).toEqual([{ one: 1 }]);
   });
@@ -104,7 +109,7 @@ describe("a worker", () => {
     [{ search: "sslmode=require" }, "does not support SSL"],
     [{ search: "sslmode=verify-full&sslrootcert=missing.pem" }, "missing.pem"],
   ])("does not retry a URL with %j", async (parts, reason) => {
-    await using db = open(withUrl(parts));
+    const db = open(withUrl(parts));
     await expect(patient(db, never).query("select")).rejects.toMatchObject({
       code: "database_refused",
       message: expect.stringContaining(reason),
@@ -116,7 +121,7 @@ describe("a worker", () => {
     ["a backend that is ended", "select pg_terminate_backend(pg_backend_pid())", () => {}],
     ["a deadlock", "do $$ begin raise deadlock_detected; end $$", () => {}],
   ])("retries %s", async (_, sql, fault) => {
-    await using db = open(proxy.url);
+    const db = open(proxy.url);
     let tries = 0;
     await patient(db, never).transaction(async (tx) => {
       if (++tries === 1) await Promise.all([tx.query(sql), fault()]);
@@ -127,7 +132,7 @@ describe("a worker", () => {
   test("takes a port that is closed for an outage", async () => {
     const closed = await startPostgresProxy(butler.database.url);
     closed.close();
-    await using db = open(closed.url);
+    const db = open(closed.url);
     await expect(db.query("select")).rejects.toMatchObject({ code: "database_unavailable" });
   });
 });

@@ -127,7 +127,7 @@ test("a schema that fans out without end is a 400, and other tasks do not wait f
 });
 
 test("a circle that only the answer reaches fails its task, with no further call", async () => {
-  const ifSecret = { if: { const: "secret" }, then: { $ref: "#" } };
+  const ifSecret = { if: { not: { const: "secret" } }, else: { $ref: "#" } };
   butler.model.play({ butler: [say('"secret"')] });
 
   expect((await run({ outputSchema: ifSecret })).error).toEqual({
