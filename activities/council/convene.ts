@@ -1,5 +1,5 @@
 import { openCouncil } from "../../db/queries/councils";
-import type { Limits } from "../../domain/brakes/limits";
+import { narrowLimits } from "../../domain/brakes/limits";
 import { newCouncil } from "../../domain/council/schema";
 import { councilLimits, toCharter } from "../../domain/council/settings";
 import { builtIn, ToolError } from "../tools/tool";
@@ -13,18 +13,13 @@ export const conveneCouncil = builtIn({
     .extend({ deliverable: newCouncil.shape.deliverable.unwrap().optional() })
     .strip(),
   async run(input, { deps: { db, settings }, agent, step }) {
-    // Where the request or an admin set a limit for this task, its council must not be a way round.
-    const lowered = (Object.entries(agent.limits) as [keyof Limits, number][]).filter(
-      ([name, value]) => typeof value === "number" && value !== settings.limits[name],
-    );
-    const own = councilLimits(settings);
+    // Each speech is an agent, so the usual `maxAgents` would stop any meeting. One that was set for this task holds.
+    const { maxAgents, ...limits } = agent.limits;
+    const cap = maxAgents === settings.limits.maxAgents ? limits : agent.limits;
     const id = await openCouncil(db, {
       userId: agent.userId,
       charter: toCharter(newCouncil.parse({ ...input, interactive: agent.interactive }), settings.council),
-      limits: {
-        ...own,
-        ...Object.fromEntries(lowered.map(([name, value]) => [name, Math.min(value, own[name])])),
-      },
+      limits: narrowLimits(councilLimits(settings), cap),
       by: { taskId: agent.taskId, step },
     });
     if (!id) throw new ToolError("This task has already convened a council.");

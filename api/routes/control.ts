@@ -7,7 +7,7 @@ import { findNewestStartedTask } from "../../db/queries/sessions";
 import type { User } from "../../db/queries/users";
 import { MAX_REPLAYS, type Replayed, replayed, replayMany, replayOne } from "../../domain/contracts/replays";
 import { answer, hasEnded, task } from "../../domain/contracts/tasks";
-import { CANCEL_PATIENCE_MS } from "../../domain/contracts/workflow";
+import { type AgentRef, CANCEL_PATIENCE_MS } from "../../domain/contracts/workflow";
 import { ButlerError } from "../../domain/errors";
 import type { ApiDeps } from "../deps";
 import { parseId } from "../http/problems";
@@ -73,16 +73,16 @@ export function controlRoutes(deps: ApiDeps): Route[] {
       },
       async (call) => {
         const taskId = await getOwnTaskId(deps, call.user, call.params.id);
-        const run = await requestCancel(db, taskId);
-        if (run) {
-          const stopped = waitForStatus(deps, taskId, {
+        const stop = async (run: AgentRef): Promise<void> => {
+          const stopped = waitForStatus(deps, run.agentId, {
             until: hasEnded,
             timeoutMs: CANCEL_PATIENCE_MS,
             signal: new AbortController().signal,
           });
           await Promise.all([db.unlessFrozen(() => dispatcher.cancel(run)), stopped]);
           await closeRun(db, run, CANCELLED);
-        }
+        };
+        await Promise.all((await requestCancel(db, taskId)).map(stop));
         return showTask(deps, taskId, call);
       },
     ),

@@ -5,6 +5,7 @@ create or replace function admit_tool_calls(
 ) returns int[] language plpgsql as $$
 declare
   a agent_spawn_records := lock_active_agent(f);
+  v_budgets uuid[] := budgets_of(a.task_id);
   v_step int;
   c call_counters;
 begin
@@ -24,7 +25,8 @@ begin
     end if;
 
     update task_budgets set tool_calls = tool_calls + 1
-    where task_id = a.task_id and tool_calls + 1 <= max_tool_calls * budget_share(a);
+    where task_id = any (v_budgets) and not exists (
+      select from task_budgets where task_id = any (v_budgets) and tool_calls + 1 > max_tool_calls * budget_share(a));
     if not found then
       perform stop_agent(a, v_step, 'tool_calls');
       exit;

@@ -9,6 +9,9 @@ begin
   elsif t.cancel_requested_at is not null then
     e := row('cancelled', null, null, null, null, false);
   end if;
+  if e.status = 'cancelled' then
+    perform cancel_started_tasks(p_task);
+  end if;
   perform close_run(p_task, e.status, e);
   update tasks set status = e.status, output = e.output, error_code = e.error_code, error_message = e.error_message, ended_at = clock_timestamp()
   where id = p_task;

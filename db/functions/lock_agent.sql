@@ -4,7 +4,8 @@ declare
   v_run int;
   a agent_spawn_records;
 begin
-  select run into v_run from tasks where id = task_of(f.agent_id) for no key update;
+  perform lock_task(task_of(f.agent_id));
+  select run into v_run from tasks where id = task_of(f.agent_id);
   select * into a from agent_spawn_records where id = f.agent_id;
   if a.id is null or v_run <> f.run or a.temporal_run_id <> f.temporal_run_id then
     raise sqlstate 'BT001' using message = 'This is not the current run of the task, so it may write nothing.';

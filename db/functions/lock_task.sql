@@ -1,7 +1,8 @@
 -- Every write to a task first locks the task's row. Locks are always taken in this order:
--- session, task, user_slots, daily_budgets, totals.
+-- session, the task that pays for it, task, user_slots, daily_budgets, totals.
 -- NO KEY, because FOR UPDATE would deadlock with the foreign-key checks of inserts.
 create or replace function lock_task(p_task uuid) returns void language plpgsql as $$
 begin
+  perform from tasks where id = (select paid_by from tasks where id = p_task) for no key update;
   perform from tasks where id = p_task for no key update;
 end $$;

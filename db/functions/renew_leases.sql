@@ -4,20 +4,18 @@ create or replace function renew_leases(p_leases uuid[]) returns table (lease uu
 begin
   update steps set alive_at = clock_timestamp()
   where (agent_id, step) in (select s.agent_id, s.step from steps s where s.lease = any (p_leases) for no key update skip locked);
-  perform count_time(id) from (
-    select t.id from tasks t where t.id in (select s.task_id from steps s where s.lease = any (p_leases))
-    for no key update skip locked
-  ) unlocked;
+  perform count_time(task_id) from (select distinct s.task_id from steps s where s.lease = any (p_leases)) working;
   return query
   select l, case
     when s.lease is null then 'lost'
     when t.cancel_requested_at is not null then 'cancelled'
-    when b.active_ms >= b.max_active_ms * budget_share(a) then 'overdue'
+    when exists (
+      select from task_budgets b where b.task_id = any (budgets_of(t.id)) and b.active_ms >= b.max_active_ms * budget_share(a)
+    ) then 'overdue'
     else 'ok'
   end
   from unnest(p_leases) as l
   left join steps s on s.lease = l
   left join tasks t on t.id = s.task_id
-  left join task_budgets b on b.task_id = s.task_id
   left join agent_spawn_records a on a.id = s.agent_id;
 end $$;

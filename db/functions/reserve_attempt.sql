@@ -1,5 +1,5 @@
 -- Admits one model attempt and reserves its worst case. `verdict` is go, wait or refused.
--- The output cap depends on what is left, so both counter rows are locked first and then read.
+-- The output cap depends on what is left, so the counter rows are locked first and then read.
 create or replace function reserve_attempt(
   f fence, p_step int, p_attempt uuid, q quote, out verdict text, out brake text, out max_output int
 ) language plpgsql as $$
@@ -8,7 +8,9 @@ declare
   v_share numeric := budget_share(a);
   v_user uuid := (select user_id from tasks where id = a.task_id);
   v_day date := (clock_timestamp() at time zone 'utc')::date;
+  v_budgets uuid[] := budgets_of(a.task_id);
   b task_budgets;
+  rest record;
   d daily_budgets;
   v_cap int;
   v_room numeric;
@@ -24,15 +26,20 @@ begin
     return;
   end if;
   select * into b from task_budgets where task_id = a.task_id;
+  -- What is left of the tighter budget; `free` leaves out the reservations too.
+  select min(max_model_calls * v_share - model_calls) as calls, min(max_active_ms * v_share - active_ms) as ms,
+    min(max_tokens * v_share - tokens) as tokens, min(max_tokens * v_share - tokens - reserved_tokens) as free_tokens,
+    min(max_cost_usd * v_share - cost_usd) as usd, min(max_cost_usd * v_share - cost_usd - reserved_usd) as free_usd
+  into rest from task_budgets where task_id = any (v_budgets);
   insert into daily_budgets (user_id, day) values (v_user, v_day) on conflict do nothing;
   select * into d from daily_budgets where user_id = v_user and day = v_day for no key update;
 
   -- How many output tokens each budget could still pay for, once the input is paid.
   select name, room into v_tightest, v_room from (
-    select 'tokens' as name, floor(b.max_tokens * v_share - b.tokens - q.input_tokens) as room
+    select 'tokens' as name, floor(rest.tokens - q.input_tokens) as room
     union all
     select name, case when usd <= 0 or usd < q.input_usd then 0 else floor((usd - q.input_usd) / nullif(q.output_token_usd, 0)) end
-    from (values ('cost', b.max_cost_usd * v_share - b.cost_usd), ('daily_cost', b.daily_cost_usd - d.cost_usd)) as m (name, usd)
+    from (values ('cost', rest.usd), ('daily_cost', b.daily_cost_usd - d.cost_usd)) as m (name, usd)
   ) rooms order by room nulls last, name limit 1;
   v_cap := least(b.max_output_tokens, q.max_output);
   max_output := least(v_cap, greatest(v_room, 0));
@@ -40,9 +47,9 @@ begin
   brake := case
     when a.stopped_by is not null then a.stopped_by
     when b.spent is not null then b.spent
-    when b.model_calls + 1 > b.max_model_calls * v_share then 'model_calls'
+    when rest.calls < 1 then 'model_calls'
     when d.model_calls + 1 > b.daily_model_calls then 'daily_calls'
-    when b.active_ms >= b.max_active_ms * v_share then 'time'
+    when rest.ms <= 0 then 'time'
     -- Paying for the whole input to get a few words back helps nobody.
     when max_output < least(v_cap, 64) then v_tightest
   end;
@@ -57,8 +64,8 @@ begin
   v_tokens := q.input_tokens + max_output;
   v_usd := q.input_usd + max_output * q.output_token_usd;
   brake := case
-    when b.tokens + b.reserved_tokens + v_tokens > b.max_tokens * v_share then 'tokens'
-    when v_usd > 0 and b.cost_usd + b.reserved_usd + v_usd > b.max_cost_usd * v_share then 'cost'
+    when v_tokens > rest.free_tokens then 'tokens'
+    when v_usd > 0 and v_usd > rest.free_usd then 'cost'
     when v_usd > 0 and d.cost_usd + d.reserved_usd + v_usd > b.daily_cost_usd then 'daily_cost'
   end;
   if brake is not null then
@@ -72,7 +79,7 @@ begin
   values (p_attempt, a.task_id, a.id, p_step, q.model, v_day, max_output, brake, v_tokens, v_usd);
   update task_budgets
   set model_calls = model_calls + 1, reserved_tokens = reserved_tokens + v_tokens, reserved_usd = reserved_usd + v_usd
-  where task_id = a.task_id;
+  where task_id = any (v_budgets);
   update daily_budgets set model_calls = model_calls + 1, reserved_usd = reserved_usd + v_usd
   where user_id = v_user and day = v_day;
   perform record_decisions(a, p_step, true, array['model_calls', 'tokens', 'cost', 'time', 'daily_cost', 'daily_calls']);

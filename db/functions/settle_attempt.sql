@@ -1,10 +1,9 @@
--- Replaces an attempt's reservation with its bill, once.
+-- Replaces an attempt's reservation with its bill, once. The caller holds the task's lock.
 create or replace function settle_attempt(p_task uuid, p_attempt uuid, p bill) returns void language plpgsql as $$
 declare
   m model_attempts;
-  v_user uuid;
+  v_user uuid := (select user_id from tasks where id = p_task);
 begin
-  select user_id into v_user from tasks where id = p_task for no key update;
   update model_attempts set
     outcome = p.outcome, charged_tokens = p.charged_tokens, charged_usd = p.charged_usd,
     input_tokens = p.input_tokens, output_tokens = p.output_tokens, cached_tokens = p.cached_tokens,
@@ -20,7 +19,7 @@ begin
   update task_budgets set
     tokens = tokens + p.charged_tokens, reserved_tokens = reserved_tokens - m.reserved_tokens,
     cost_usd = cost_usd + p.charged_usd, reserved_usd = reserved_usd - m.reserved_usd
-  where task_id = p_task;
+  where task_id = any (budgets_of(p_task));
   update daily_budgets set cost_usd = cost_usd + p.charged_usd, reserved_usd = reserved_usd - m.reserved_usd
   where user_id = v_user and day = m.day;
   insert into usage_totals as u

@@ -27,6 +27,8 @@ export interface Submission {
   agent?: { key: string; context: unknown };
   /** Set if the input is the watchdog's and not the user's. */
   marker?: "follow_up";
+  /** The task that led to this one, whose budget it spends too and whose cancel ends it. */
+  startedBy?: string;
   /** Refuses a new task if the user has this many that are queued or running. */
   maxUnfinished?: number;
   idempotency?: { key: string; requestHash: string };
@@ -108,35 +110,38 @@ async function deliver(tx: Queryable, submission: Submission): Promise<string> {
 
 /** The transaction holds the session's lock. */
 export async function insertTask(tx: Queryable, sessionId: string, submission: Submission): Promise<string> {
-  const { userId, input, metadata, interactive, model, limits, agent } = submission;
+  const { userId, input, agent, outputSchema } = submission;
   if (submission.maxUnfinished) await refuseFlood(tx, userId, submission.maxUnfinished);
   const { id } = await one<{ id: string }>(
     tx,
     `with task as (
-       insert into tasks (session_id, user_id, input, metadata, interactive, model, limits, agent, context, output_schema, callback_url)
-       values ($1, $2, $3, $4, $5, $6, $7, coalesce($8, 'butler'), $9, $10, $11) returning id
+       insert into tasks (session_id, user_id, input, metadata, interactive, model, limits, agent, context, output_schema, callback_url, paid_by)
+       values ($sessionId, $userId, $input, $metadata, $interactive, $model, $limits, $agent, $context, $outputSchema, $callbackUrl,
+         (select coalesce(paid_by, id) from tasks where id = $startedBy))
+       returning id
      )
      insert into task_budgets (task_id, round_scope_id, max_depth, max_concurrent, max_rounds, max_ping_pong, max_repeats, max_agents,
        max_model_calls, max_tool_calls, max_tokens, max_cost_usd, max_active_ms, max_output_tokens, daily_cost_usd, daily_model_calls)
-     select id, case "roundScope" when 'task' then id else $1 end, "maxDepth", "maxConcurrent", "maxRounds", "maxPingPong", "maxRepeats", "maxAgents",
+     select id, case "roundScope" when 'task' then id else $sessionId end, "maxDepth", "maxConcurrent", "maxRounds", "maxPingPong", "maxRepeats", "maxAgents",
        "maxModelCalls", "maxToolCalls", "maxTokens", "maxCostUsd", "maxActiveTime", "maxOutputTokens", "dailyCostUsd", "dailyModelCalls"
-     from task, json_to_record($7) as limits ("roundScope" text, "maxDepth" int, "maxConcurrent" int, "maxRounds" int,
+     from task, json_to_record($limits) as limits ("roundScope" text, "maxDepth" int, "maxConcurrent" int, "maxRounds" int,
        "maxPingPong" int, "maxRepeats" int, "maxAgents" int, "maxModelCalls" int, "maxToolCalls" int, "maxTokens" bigint, "maxCostUsd" numeric,
        "maxActiveTime" bigint, "maxOutputTokens" int, "dailyCostUsd" numeric, "dailyModelCalls" bigint)
      returning task_id as id`,
-    [
+    {
       sessionId,
       userId,
-      json(input),
-      json(metadata),
-      interactive,
-      model,
-      json(limits),
-      agent?.key,
-      agent && json(agent.context),
-      submission.outputSchema && json(submission.outputSchema),
-      submission.callbackUrl,
-    ],
+      input: json(input),
+      metadata: json(submission.metadata),
+      interactive: submission.interactive,
+      model: submission.model,
+      limits: json(submission.limits),
+      agent: agent?.key ?? "butler",
+      context: agent && json(agent.context),
+      outputSchema: outputSchema && json(outputSchema),
+      callbackUrl: submission.callbackUrl,
+      startedBy: submission.startedBy,
+    },
   );
   if (submission.files?.length)
     await attachFiles(tx, { userId, sessionId, taskId: id, fileIds: submission.files });

@@ -2,6 +2,7 @@ import type { Brake } from "../../domain/brakes/limits";
 import { COUNCIL } from "../../domain/contracts/workflow";
 import { conduct, type Snapshot } from "../../domain/council/conduct";
 import type { Charter } from "../../domain/council/schema";
+import { ButlerError } from "../../domain/errors";
 import type { ToolCall } from "../../domain/models/model";
 import { type Db, json, type Queryable } from "../pool";
 import { acceptIn, type Submission } from "./accept";
@@ -24,6 +25,12 @@ export function openCouncil(db: Db, { charter, by, ...submission }: Convening): 
         [by.taskId],
       );
       if (first) return first.step === by.step ? first.id : undefined;
+      // A council that began after the cancel would outlive it.
+      const active = await tx.query(
+        "select from tasks where id = $1 and status in ('running', 'waiting') and cancel_requested_at is null",
+        [by.taskId],
+      );
+      if (active.length === 0) throw new ButlerError("task_closed", "The task was cancelled or has ended.");
     }
     const { interactive, topic } = charter;
     const metadata = by ? { convenedBy: by.taskId } : {};
@@ -34,6 +41,7 @@ export function openCouncil(db: Db, { charter, by, ...submission }: Convening): 
       ifBusy: "enqueue",
       interactive,
       metadata,
+      startedBy: by?.taskId,
     });
     const { view, ballots } = conduct(charter, { run: 1, models: [""], tries: [], answers: new Map() });
     await tx.query(

@@ -60,18 +60,19 @@ async function releaseQueue(tx: Queryable, sessionId: string, taskId: string): P
     await tx.query("select promote_next($1)", [sessionId]);
 }
 
-/** From here on the task is admitted nothing. Returns the run that has yet to stop, if there is one. */
-export function requestCancel(db: Db, taskId: string): Promise<AgentRef | undefined> {
+/** From here on the task and what it has started are admitted nothing. Returns the runs that have yet to stop. */
+export function requestCancel(db: Db, taskId: string): Promise<AgentRef[]> {
   return db.transaction(async (tx) => {
     const { status, run, sessionId } = await lockSessionAndTask(tx, taskId);
-    if (status === "completed" || status === "cancelled") return undefined;
+    const runs = await tx.query<AgentRef>(`select task_id as "agentId", run from cancel_started_tasks($1)`, [taskId]);
+    if (status === "completed" || status === "cancelled") return runs;
     await tx.query(
       "update tasks set cancel_requested_at = coalesce(cancel_requested_at, now()) where id = $1",
       [taskId],
     );
     if (status === "queued") await end(tx, taskId, CANCELLED);
     else if (status === "failed") await releaseQueue(tx, sessionId, taskId);
-    else return { agentId: taskId, run };
-    return undefined;
+    else runs.push({ agentId: taskId, run });
+    return runs;
   });
 }

@@ -1,3 +1,4 @@
+import { type Limits, narrowLimits } from "../../domain/brakes/limits";
 import { allowedLimits } from "../../domain/brakes/user-limits";
 import type { Firing } from "../../domain/contracts/firing";
 import { nextOfCron, type Schedule } from "../../domain/contracts/schedules";
@@ -66,7 +67,7 @@ export async function markUnsynced(db: Queryable, scheduleIds: string[]): Promis
 }
 
 type Due = Pick<Schedule, "input" | "cron" | "timeZone" | "callbackUrl"> &
-  Pick<User, "limits"> & { userId: string };
+  Pick<User, "limits"> & { userId: string; setterLimits: Limits | null };
 
 /**
  * Opens the firing's task and moves `next_at` on, so a repeat finds nothing to do, and neither does a firing
@@ -75,7 +76,8 @@ type Due = Pick<Schedule, "input" | "cron" | "timeZone" | "callbackUrl"> &
 export function fire(db: Db, settings: Settings, { scheduleId, dueAt }: Firing): Promise<string | undefined> {
   return db.transaction(async (tx) => {
     const [due] = await tx.query<Due>(
-      `select s.user_id as "userId", s.input, s.cron, s.time_zone as "timeZone", s.callback_url as "callbackUrl", u.limits
+      `select s.user_id as "userId", s.input, s.cron, s.time_zone as "timeZone", s.callback_url as "callbackUrl", u.limits,
+         (select limits from tasks where id = s.set_by) as "setterLimits"
        from schedules s join users u on u.id = s.user_id where s.id = $1 and s.next_at = $2 for update of s`,
       [scheduleId, dueAt],
     );
@@ -84,7 +86,7 @@ export function fire(db: Db, settings: Settings, { scheduleId, dueAt }: Firing):
     const taskId = await acceptIn(tx, {
       userId: due.userId,
       input: due.input,
-      limits: allowedLimits(settings.limits, due),
+      limits: narrowLimits(allowedLimits(settings.limits, due), due.setterLimits),
       ifBusy: "enqueue",
       interactive: true,
       metadata: { scheduleId, dueAt },

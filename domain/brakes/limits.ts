@@ -79,6 +79,12 @@ export const DEFAULT_LIMITS: Limits = {
   dailyModelCalls: 5000,
 };
 
+/** Each limit is the lower of the two. */
+export function narrowLimits<Base extends Limits>(base: Base, cap: Partial<Limits> | null): Base {
+  const lower = allLimits.keyof().options.map((name) => [name, Math.min(base[name], cap?.[name] ?? Infinity)]);
+  return { ...base, ...(Object.fromEntries(lower) as Limits) };
+}
+
 /** A request may lower a limit, never raise it. */
 export function findRaisedLimits(allowed: Limits, requested: Partial<Limits>): FieldError[] {
   return allLimits

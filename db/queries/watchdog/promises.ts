@@ -48,14 +48,15 @@ export async function listBrokenPromises(db: Queryable, afterMs: number): Promis
   );
 }
 
-/** Starts one follow-up under the promising task's own model and limits, unless the session has gone on. */
+/** Starts one follow-up on the promising task's model and budget, unless the session has gone on. */
 export function startFollowUp(db: Db, taskId: string, input: string): Promise<void> {
   return db.transaction(async (tx) => {
     const { sessionId } = await lockSessionAndTask(tx, taskId);
     const [earlier] = await tx.query<Pick<Submission, "userId" | "model" | "interactive" | "limits">>(
       `select t.user_id as "userId", t.model, t.interactive, t.limits
        from tasks t join promises p on p.task_id = t.id
-       where t.id = $1 and p.follow_up_id is null and not exists (select from tasks n where n.session_id = t.session_id and n.seq > t.seq)`,
+       where t.id = $1 and p.follow_up_id is null and not p.settled
+         and not exists (select from tasks n where n.session_id = t.session_id and n.seq > t.seq)`,
       [taskId],
     );
     if (!earlier) return;
@@ -63,6 +64,7 @@ export function startFollowUp(db: Db, taskId: string, input: string): Promise<vo
       ...earlier,
       input,
       marker: "follow_up",
+      startedBy: taskId,
       ifBusy: "enqueue",
       metadata: { followUpOf: taskId },
     });
