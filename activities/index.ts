@@ -6,17 +6,19 @@ import {
   type Action,
   type AgentRef,
   type AgentStart,
-  type CouncilState,
   type Failure,
+  type MoveState,
   type StepRef,
   taskIdOf,
   type Turn,
   type WaitState,
 } from "../domain/contracts/workflow";
+import type { Ending } from "../domain/council/documents";
+import type { MoveName } from "../domain/council/moves";
 import { takeTurn } from "./agent/turn";
 import { askUser, checkMail } from "./agent/waits";
 import { agentActivity, withHeartbeat } from "./boundary";
-import { advanceCouncil } from "./council/advance";
+import { closeCouncil, makeCouncilMove } from "./council/moves";
 import type { Deps } from "./deps";
 import { fireSchedule } from "./firing";
 import { runTool } from "./tools/run-tool";
@@ -29,7 +31,8 @@ export interface Activities {
   checkMail(step: StepRef): Promise<WaitState>;
   askUser(step: StepRef): Promise<WaitState>;
   runTool(step: StepRef): Promise<WaitState>;
-  advanceCouncil(council: AgentRef): Promise<CouncilState>;
+  makeCouncilMove(at: AgentRef & { move: number }, name: MoveName, args: unknown[]): Promise<MoveState>;
+  closeCouncil(council: AgentRef, ending: Ending): Promise<string | undefined>;
   runWatchdog(layer: "l2" | "l3"): Promise<string>;
   fireSchedule(firing: Firing): Promise<string | undefined>;
   reportFailedChild(parent: AgentRef, child: AgentStart, failure: Failure): Promise<void>;
@@ -72,7 +75,8 @@ export function createActivities(deps: Deps): Activities {
     checkMail: agentActivity(deps, checkMail, DONE),
     askUser: agentActivity(deps, askUser, DONE),
     runTool: agentActivity(deps, runTool, DONE),
-    advanceCouncil: agentActivity(deps, advanceCouncil, DONE),
+    makeCouncilMove: agentActivity(deps, makeCouncilMove, DONE),
+    closeCouncil: agentActivity<Deps, Fence, [Ending], string | undefined>(deps, closeCouncil, undefined),
     reportFailedChild: agentActivity(deps, reportFailedChild, undefined),
     closeTask: agentActivity(deps, closeTask, undefined),
     runWatchdog: (layer) => runWatchdog(deps, layer),

@@ -1,10 +1,12 @@
 import type { Brake } from "../../domain/brakes/limits";
-import { COUNCIL } from "../../domain/contracts/workflow";
-import { conduct, type Snapshot } from "../../domain/council/conduct";
+import { type AgentRef, COUNCIL, type MoveState } from "../../domain/contracts/workflow";
+import { type Meeting, newMeeting } from "../../domain/council/meeting";
 import type { Charter } from "../../domain/council/schema";
+import { type Snapshot, toSnapshot } from "../../domain/council/view";
+import type { ErrorCode } from "../../domain/error-codes";
 import { ButlerError } from "../../domain/errors";
 import type { ToolCall } from "../../domain/models/model";
-import { type Db, json, type Queryable } from "../pool";
+import { type Db, json, one, type Queryable } from "../pool";
 import { acceptIn, type Submission } from "./accept";
 import { emit } from "./events";
 import { FENCE, type StepKey } from "./fence";
@@ -43,10 +45,10 @@ export function openCouncil(db: Db, { charter, by, ...submission }: Convening): 
       metadata,
       startedBy: by?.taskId,
     });
-    const { view, ballots } = conduct(charter, { run: 1, models: [""], tries: [], answers: new Map() });
+    const { view, ballots } = toSnapshot(newMeeting(charter));
     await tx.query(
-      "insert into councils values ($1, $2, $3, '{}', $4, $5) on conflict (task_id) do nothing",
-      [taskId, json(view), json(ballots), by?.taskId, by?.step],
+      "insert into councils values ($taskId, $view, $ballots, '{}', $by, $step) on conflict (task_id) do nothing",
+      { taskId, view: json(view), ballots: json(ballots), by: by?.taskId, step: by?.step },
     );
     return taskId;
   });
@@ -69,10 +71,35 @@ export async function saveSnapshot(
   { view, ballots, documents }: Snapshot,
 ): Promise<void> {
   const changed = await tx.query(
-    "update councils set view = $2::text::json, ballots = $3, documents = $4 where task_id = $1 and view::text <> $2 returning 1",
-    [taskId, json(view), json(ballots), json(documents)],
+    `update councils set view = $view::text::json, ballots = $ballots, documents = $documents
+     where task_id = $taskId and view::text <> $view returning 1`,
+    { taskId, view: json(view), ballots: json(ballots), documents: json(documents) },
   );
   if (changed.length > 0) await emit(tx, taskId, { type: "council.updated", phase: view.phase });
+}
+
+/** The meeting after a run's last finished move, and the result that a repeat of that move gets. */
+interface Progress {
+  run: number;
+  move: number;
+  result: MoveState;
+  meeting: Meeting;
+}
+
+/** A new run starts from the charter. */
+export async function readProgress(db: Queryable, { agentId, run }: AgentRef): Promise<Progress> {
+  const { progress, charter } = await one<{ progress: Progress | null; charter: Charter }>(
+    db,
+    "select c.progress, t.context as charter from councils c join tasks t on t.id = c.task_id where t.id = $1",
+    [agentId],
+  );
+  return progress?.run === run
+    ? progress
+    : { run, move: 0, result: { done: true }, meeting: newMeeting(charter) };
+}
+
+export async function saveProgress(tx: Queryable, taskId: string, progress: Progress | null): Promise<void> {
+  await tx.query("update councils set progress = $2 where task_id = $1", [taskId, json(progress)]);
 }
 
 export interface CouncilStep {
@@ -81,7 +108,7 @@ export interface CouncilStep {
   input: ToolCall;
   output: { text: string; isError: boolean } | null;
   childId: string | null;
-  failureCode: string | null;
+  failureCode: ErrorCode | null;
   /** The brake that refused or stopped its agent. */
   brake: Brake | null;
 }

@@ -64,7 +64,9 @@ async function releaseQueue(tx: Queryable, sessionId: string, taskId: string): P
 export function requestCancel(db: Db, taskId: string): Promise<AgentRef[]> {
   return db.transaction(async (tx) => {
     const { status, run, sessionId } = await lockSessionAndTask(tx, taskId);
-    const runs = await tx.query<AgentRef>(`select task_id as "agentId", run from cancel_started_tasks($1)`, [taskId]);
+    const runs = await tx.query<AgentRef>(`select task_id as "agentId", run from cancel_started_tasks($1)`, [
+      taskId,
+    ]);
     if (status === "completed" || status === "cancelled") return runs;
     await tx.query(
       "update tasks set cancel_requested_at = coalesce(cancel_requested_at, now()) where id = $1",

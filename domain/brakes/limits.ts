@@ -81,7 +81,9 @@ export const DEFAULT_LIMITS: Limits = {
 
 /** Each limit is the lower of the two. */
 export function narrowLimits<Base extends Limits>(base: Base, cap: Partial<Limits> | null): Base {
-  const lower = allLimits.keyof().options.map((name) => [name, Math.min(base[name], cap?.[name] ?? Infinity)]);
+  const lower = allLimits
+    .keyof()
+    .options.map((name) => [name, Math.min(base[name], cap?.[name] ?? Infinity)]);
   return { ...base, ...(Object.fromEntries(lower) as Limits) };
 }
 

@@ -50,9 +50,9 @@ export type Turn = { done: true; answer?: string } | { done: false; actions: Act
 /** A step that waits is checked again at each wake-up, and after `timeoutMs` at the latest. */
 export type WaitState = { done: true } | { done: false; timeoutMs?: number };
 
-/** `children` are all that have yet to speak, started or not. */
-export type CouncilState =
-  | { done: true; answer?: string }
+/** A move of a council. `stoppedBy` is a brake; `children` are all that have yet to speak, started or not. */
+export type MoveState =
+  | { done: true; facts?: unknown; stoppedBy?: string }
   | { done: false; phase: string; children: ChildStart[]; timeoutMs?: number };
 
 export interface Failure {

@@ -1,8 +1,7 @@
-/** One round on one item: positions, rebuttals and the vote. */
+/** The moves of one round on one item: positions, the challenge, rebuttals, a summary and the ballot. */
 import { clip } from "../text";
-import type { Speech } from "./floor";
-import type { ReplyTo } from "./forms";
-import { type Meeting, tryHost } from "./meeting";
+import { hear, hearHost, type Speech } from "./hearing";
+import { getItem, listOpenObjections, type Meeting, type MeetingWithJournal, type Outcome } from "./meeting";
 import type { ItemKind } from "./rules";
 import type { Item, Round } from "./schema";
 
@@ -13,97 +12,111 @@ const MAX_DEBATE_CHARS = 12_000;
 /** The host reads all of the user's words; every seat pays for them again on every item. */
 const MAX_REQUEST_CHARS = 8000;
 
-const openObjections = ({ objections }: Item): object[] =>
-  objections
-    .filter(({ resolution }) => resolution === null)
-    .map(({ id, seat, severity, text }) => ({ id, seat, severity, text }));
+function getRound(meeting: Meeting, number: number): { item: Item; round: Round; place: string } {
+  const item = getItem(meeting, number);
+  const round = item.rounds.at(-1);
+  if (!round) throw new Error(`Item ${number} has had no positions.`);
+  return { item, round, place: `item ${number}, round ${item.rounds.length}` };
+}
+
+const debateOf = ({ speeches }: Round): { seat: string; text: string }[] =>
+  speeches.map(({ seat, text }) => ({ seat, text }));
+const isLong = (round: Round): boolean => JSON.stringify(debateOf(round)).length > MAX_DEBATE_CHARS;
 
 function withdraw(item: Item, role: string, ids: string[]): void {
   for (const objection of item.objections)
     if (objection.seat === role && ids.includes(objection.id)) objection.resolution ??= "withdrawn";
 }
 
-export function holdRound(meeting: Meeting, item: Item, motion: ReplyTo<"amendment">): void {
-  const { floor, seats, charter, direction } = meeting;
-  const round: Round = { proposal: motion.proposal, rationale: motion.rationale, speeches: [], votes: [] };
-  const place = `item ${meeting.items.indexOf(item) + 1}, round ${item.rounds.push(round)}`;
-  const debate = (): { seat: string; text: string }[] =>
-    round.speeches.map(({ seat, text }) => ({ seat, text }));
+/** What a seat is shown is fixed before anyone speaks, so no seat sees another's words of the same turn. */
+function showSeats(
+  { direction }: Meeting,
+  item: Item,
+  round: Round,
+  more: object,
+): (member: Member) => object {
+  const common = {
+    direction,
+    item: { title: item.title, proposal: round.proposal, rationale: round.rationale },
+    openObjections: listOpenObjections(item).map(({ id, seat, severity, text }) => ({
+      id,
+      seat,
+      severity,
+      text,
+    })),
+    ...more,
+  };
+  return ({ role, brief, opposition }) => ({ you: { role, brief, opposition }, ...common });
+}
 
-  /** What a seat is shown is fixed before anyone speaks, so no seat sees another's words of the same turn. */
-  function shown(more: object): (member: Member) => object {
-    const common = {
-      direction,
-      item: { title: item.title, proposal: round.proposal, rationale: round.rationale },
-      openObjections: openObjections(item),
-      ...more,
-    };
-    return ({ role, brief, opposition }) => ({ you: { role, brief, opposition }, ...common });
-  }
-  function speak(form: "position" | "challenge" | "rebuttal", speakers: Member[], more: object): void {
-    const said = {
-      topic: `${place}, ${form}`,
-      form,
-      about: `${form} on ${place}`,
-      data: shown(more),
-      isOptional: form === "challenge",
-    };
-    floor.hear(speakers, said, ({ speaker: { role }, agentId, reply }) => {
-      round.speeches.push({ kind: form, seat: role, agentId, text: reply.statement });
-      if ("withdraw" in reply) withdraw(item, role, reply.withdraw);
-      for (const objection of reply.objections)
-        item.objections.push({
-          ...objection,
-          id: `O${item.objections.length + 1}`,
-          seat: role,
-          agentId,
-          resolution: null,
-        });
-    });
-  }
+/** The positions open a new round. Only the opposition speaks in a challenge. */
+export function hearSeats(
+  meeting: MeetingWithJournal,
+  number: number,
+  form: "position" | "challenge" | "rebuttal",
+): Outcome<{ hasObjection: boolean; isLong: boolean }> {
+  const { rounds, motion } = getItem(meeting, number);
+  if (form === "position") rounds.push({ ...motion, speeches: [], votes: [] });
+  const { item, round, place } = getRound(meeting, number);
+  const more =
+    form === "position"
+      ? { request: clip(meeting.charter.topic, MAX_REQUEST_CHARS) }
+      : { debate: debateOf(round) };
+  const onHeard = ({ speaker: { role }, agentId, reply }: Speech<typeof form, Member>): void => {
+    round.speeches.push({ kind: form, seat: role, agentId, text: reply.statement });
+    if ("withdraw" in reply) withdraw(item, role, reply.withdraw);
+    for (const objection of reply.objections) {
+      const id = `O${item.objections.length + 1}`;
+      item.objections.push({ ...objection, id, seat: role, agentId, resolution: null });
+    }
+  };
+  const isOptional = form === "challenge";
+  const data = showSeats(meeting, item, round, more);
+  return hear(
+    meeting.journal,
+    meeting.seats.filter(({ opposition }) => opposition || form !== "challenge"),
+    { topic: `${place}, ${form}`, form, about: `${form} on ${place}`, data, isOptional, onHeard },
+    () => ({ hasObjection: item.objections.length > 0, isLong: isLong(round) }),
+  );
+}
 
-  speak("position", seats, { request: clip(charter.topic, MAX_REQUEST_CHARS) });
-  if (item.objections.length === 0)
-    speak(
-      "challenge",
-      seats.filter(({ opposition }) => opposition),
-      { debate: debate() },
-    );
-  if (charter.mode === "debate") speak("rebuttal", seats, { debate: debate() });
+export function summarise(meeting: MeetingWithJournal, number: number): Outcome<void> {
+  const { round, place } = getRound(meeting, number);
+  const data = { debate: debateOf(round) };
+  return hearHost(
+    meeting,
+    { topic: `${place}, summary`, form: "summary", about: `summarise ${place}`, data, isOptional: true },
+    ({ speaker, agentId, reply }) => {
+      round.speeches.push({ kind: "summary", seat: speaker.role, agentId, text: reply.statement });
+    },
+  );
+}
 
-  let forTheVote = debate();
-  if (JSON.stringify(forTheVote).length > MAX_DEBATE_CHARS) {
-    const summary = tryHost(meeting, {
-      topic: `${place}, summary`,
-      form: "summary",
-      about: `summarise ${place}`,
-      data: { debate: forTheVote },
-      isOptional: true,
-    });
-    if (summary)
-      round.speeches.push({
-        kind: "summary",
-        seat: summary.speaker.role,
-        agentId: summary.agentId,
-        text: summary.reply.statement,
-      });
-    forTheVote = summary
-      ? debate().slice(-1)
-      : forTheVote.map(({ seat, text }) => ({
-          seat,
-          text: clip(text, Math.floor(MAX_DEBATE_CHARS / round.speeches.length)),
-        }));
-  }
-  countBallots(
-    item,
-    round,
-    seats.length,
-    floor.hear(seats, {
-      topic: `${place}, ballot`,
-      form: "ballot",
-      about: `vote on ${place}`,
-      data: shown({ debate: forTheVote }),
-    }),
+/** A long debate that the host could not summarise is cut. */
+function debateForBallot(round: Round): object[] {
+  const debate = debateOf(round);
+  if (round.speeches.at(-1)?.kind === "summary") return debate.slice(-1);
+  const maxChars = Math.floor(MAX_DEBATE_CHARS / debate.length);
+  return isLong(round) ? debate.map(({ seat, text }) => ({ seat, text: clip(text, maxChars) })) : debate;
+}
+
+/** No further round can decide such an item. */
+export function needsRuling({ seats }: Meeting, { kind, rounds }: Item): boolean {
+  return kind === "direction" || (kind === "major" && (rounds.at(-1)?.votes.length ?? 0) < seats.length);
+}
+
+export function takeBallot(meeting: MeetingWithJournal, number: number): Outcome<{ needsRuling: boolean }> {
+  const { journal, seats } = meeting;
+  const { item, round, place } = getRound(meeting, number);
+  const data = showSeats(meeting, item, round, { debate: debateForBallot(round) });
+  return hear(
+    journal,
+    seats,
+    { topic: `${place}, ballot`, form: "ballot", about: `vote on ${place}`, data },
+    (ballots) => {
+      countBallots(item, round, seats.length, ballots);
+      return { needsRuling: needsRuling(meeting, item) };
+    },
   );
 }
 

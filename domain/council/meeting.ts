@@ -1,42 +1,112 @@
-/** A meeting as far as it has come, and what follows from that. */
-import type { Floor, Motion, Speaker, Speech } from "./floor";
-import type { Form } from "./forms";
+/** A meeting as far as it has come, and what a move of it can come to. */
+import type { Brake } from "../brakes/limits";
+import type { Answer } from "../contracts/tasks";
+import type { Failure } from "../contracts/workflow";
+import type { JsonObject } from "../models/model";
+import type { Form, ReplyTo } from "./forms";
 import type { BallotFile } from "./rules";
-import type { Charter, Council, Direction, Item, Seat } from "./schema";
+import type { Charter, Council, Direction, Item, Seat, SeatRequest } from "./schema";
 import { scoreMeeting, type Verdict } from "./score";
 
+export interface Speaker extends Pick<Seat, "role" | "model" | "status"> {
+  key: string;
+}
+
+export interface AgendaItem extends Item {
+  /** Counts from 1. */
+  number: number;
+  /** What its next round debates. */
+  motion: ReplyTo<"amendment">;
+  /** Why the current reinforcement round takes it up. */
+  shortfall?: string[];
+  /** Its ruling has been asked for, but not yet waited for. */
+  isReferred?: boolean;
+}
+
+/** Plain data, which is stored between moves. */
 export interface Meeting {
   charter: Charter;
-  floor: Floor;
-  models: [string, ...string[]];
   phase: Council["phase"];
   direction: Direction | null;
+  /** What the user has fixed of the direction holds until they correct it in words. */
+  fixed: Partial<Direction>;
+  dialogue: { from: "host" | "user"; text: string }[];
+  /** What the user has said of the panel. */
+  panel: { own: SeatRequest[]; count?: number; corrections: string[] };
   seats: (Seat & Speaker)[];
-  items: Item[];
-  /** Items whose ruling has been asked for, but not yet waited for. */
-  referred: Set<Item>;
+  items: AgendaItem[];
+  /** How the items stood when the current reinforcement round began. */
+  standing?: string;
   deliverable?: string;
 }
 
-type HostMotion<Name extends Form> = Omit<Motion<Name, Speaker>, "data"> & { data: object };
-
-/** The host gets a substitute anew each time, as no meeting can go on without one. */
-export function tryHost<Name extends Form>(
-  { floor, models, direction }: Meeting,
-  motion: HostMotion<Name>,
-): Speech<Name, Speaker> | undefined {
-  const host: Speaker = { key: "host", role: "Host", model: models[0], status: "seated" };
-  return floor.hear([host], { ...motion, data: () => ({ direction, ...motion.data }) })[0];
+/** One agent's try at one speech. */
+export interface Try {
+  topic: string;
+  speaker: string;
+  agentId: string;
+  run: number;
+  /** Null while it is at work. */
+  result: { text: string } | { failure: Failure } | { brake: Brake } | null;
 }
 
-export function askHost<Name extends Form>(
-  meeting: Meeting,
-  motion: Omit<HostMotion<Name>, "isOptional">,
-): Speech<Name, Speaker>["reply"] {
-  const speech = tryHost(meeting, motion);
-  if (!speech) throw new Error("The floor pauses when the host can't speak.");
-  return speech.reply;
+/** Null if nobody answered in time. */
+export type Given = Omit<Answer, "requestId"> | null;
+
+/** What has been said, in this run or an earlier one. A topic names one moment of the meeting, the same in every run. */
+export interface Journal {
+  run: number;
+  /** The host's first, then one of each other provider. */
+  models: [string, ...string[]];
+  tries: Try[];
+  answers: Map<string, Given>;
 }
+
+export interface MeetingWithJournal extends Meeting {
+  journal: Journal;
+}
+
+export type SpeechNeed = {
+  kind: "speech";
+  topic: string;
+  speaker: string;
+  form: Form;
+  model: string;
+  brief: string;
+};
+export type AnswerNeed = {
+  kind: "question" | "approval";
+  topic: string;
+  prompt: string;
+  details?: JsonObject;
+};
+export type Need = SpeechNeed | AnswerNeed;
+
+/** `facts` are for the workflow. `needs` are what the journal has yet to be given; a speech under way is not among them. */
+export type Outcome<Facts> = { facts: Facts } | { needs: Need[] } | { brake: Brake } | { failure: Failure };
+
+export function newMeeting(charter: Charter): Meeting {
+  const { stakes, deliverable, seats = [] } = charter;
+  return {
+    charter,
+    phase: "direction",
+    direction: null,
+    fixed: { ...(stakes && { stakes }), ...(deliverable && { deliverable }) },
+    dialogue: [],
+    panel: { ...(Array.isArray(seats) ? { own: seats } : { own: [], count: seats }), corrections: [] },
+    seats: [],
+    items: [],
+  };
+}
+
+export function getItem({ items }: Meeting, number: number): AgendaItem {
+  const item = items[number - 1];
+  if (!item) throw new Error(`The agenda has no item ${number}.`);
+  return item;
+}
+
+export const listOpenObjections = ({ objections }: Item): Item["objections"] =>
+  objections.filter(({ resolution }) => resolution === null);
 
 export function toBallotFile({ charter, direction, seats, items }: Meeting): BallotFile {
   return {

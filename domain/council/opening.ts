@@ -1,72 +1,90 @@
-/** The first two phases, which the user approves: direction and panel. */
-import type { Given } from "./floor";
-import type { ReplyTo } from "./forms";
-import { askHost, type Meeting } from "./meeting";
-import type { Direction, SeatRequest } from "./schema";
+/** The moves before the debate: the direction and the panel, which the user approves, and the agenda. */
+import { hearHost } from "./hearing";
+import type { AnswerNeed, Given, MeetingWithJournal, Outcome } from "./meeting";
+import type { SeatRequest } from "./schema";
 
 const MAX_QUESTIONS = 3;
 const REJECTED = "I do not approve this. Propose something else, or ask me what should change.";
 
-/** Anything but a plain yes goes back to the host. */
-const isApproval = (given: NonNullable<Given>): boolean =>
-  given.approved === true && given.text === undefined;
+/** An edit with no words is shown again as it is. Anything else but a plain yes goes back to the host. */
+type Review = "approved" | "edited" | "corrected";
 
-/** An edit with no words needs no host: it is shown again as it is. */
-const isEditAlone = (given: NonNullable<Given>): boolean =>
-  given.text === undefined && (given.direction ?? given.seats) !== undefined;
-
-/** False if the user never answered. */
-export function settleDirection(meeting: Meeting): boolean {
-  const { charter, floor } = meeting;
-  const dialogue: { from: "host" | "user"; text: string }[] = [];
-  // What the user has fixed holds until they correct the direction in words.
-  let fixed: Partial<Direction> = {
-    ...(charter.stakes && { stakes: charter.stakes }),
-    ...(charter.deliverable && { deliverable: charter.deliverable }),
-  };
-  const propose = (topic: string, mayAsk: boolean): ReplyTo<"direction"> =>
-    askHost(meeting, {
-      topic,
-      form: "direction",
-      about: "settle the direction",
-      data: { request: charter.topic, fixed, mayAsk, dialogue },
-    });
-
-  let edited: Direction | undefined;
-  for (let turn = 1, questions = 0; ; turn++) {
-    const topic = `direction ${turn}`;
-    const mayAsk = !charter.autoApprove && questions < MAX_QUESTIONS;
-    const { question, ...proposed } = edited ? { ...edited, question: null } : propose(topic, mayAsk);
-    const direction = (meeting.direction = { ...proposed, ...fixed });
-    if (charter.autoApprove) return true;
-
-    if (mayAsk && question?.trim()) {
-      questions++;
-      const text = floor.await({ kind: "question", topic, prompt: question })?.text;
-      if (text === undefined) return false;
-      dialogue.push({ from: "host", text: question }, { from: "user", text });
-      continue;
-    }
-    const prompt = `Approve this direction?\n\nTopic: ${direction.topic}\nScope: ${direction.scope}\nDeliverable: ${direction.deliverable}\nStakes: ${direction.stakes}`;
-    const given = floor.await({
-      kind: "approval",
-      topic,
-      prompt,
-      details: { about: "direction", direction },
-    });
-    if (!given) return false;
-    meeting.direction = { ...direction, ...given.direction };
-    fixed = { ...(given.text === undefined && fixed), ...given.direction };
-    if (isEditAlone(given) && meeting.direction.deliverable !== direction.deliverable)
-      meeting.direction.isSoftware = propose(`${topic}, kind of document`, false).isSoftware;
-    if (isApproval(given)) return true;
-    edited = isEditAlone(given) ? meeting.direction : undefined;
-    if (!edited) dialogue.push({ from: "user", text: given.text ?? REJECTED });
-  }
+function reviewOf({ approved, text, direction, seats }: NonNullable<Given>): Review {
+  if (text !== undefined) return "corrected";
+  return approved ? "approved" : (direction ?? seats) ? "edited" : "corrected";
 }
 
-function seatAll(meeting: Meeting, requests: SeatRequest[]): void {
-  const { models } = meeting;
+/** There are no facts if nobody answered in time. */
+function askUser<Facts>(
+  { journal }: MeetingWithJournal,
+  need: AnswerNeed,
+  conclude: (given: NonNullable<Given>) => Facts,
+): Outcome<Facts | undefined> {
+  const given = journal.answers.get(need.topic);
+  return given === undefined ? { needs: [need] } : { facts: given ? conclude(given) : undefined };
+}
+
+const directionHearing = ({ charter, fixed, dialogue }: MeetingWithJournal, topic: string, mayAsk: boolean) =>
+  ({
+    topic,
+    form: "direction",
+    about: "settle the direction",
+    data: { request: charter.topic, fixed, mayAsk, dialogue },
+  }) as const;
+
+/** Says whether the host has a question for the user. */
+export function proposeDirection(meeting: MeetingWithJournal, turn: number): Outcome<boolean | undefined> {
+  const { charter, dialogue, fixed } = meeting;
+  const mayAsk =
+    !charter.autoApprove && dialogue.filter(({ from }) => from === "host").length < MAX_QUESTIONS;
+  return hearHost(meeting, directionHearing(meeting, `direction ${turn}`, mayAsk), ({ reply }) => {
+    const { question, ...proposed } = reply;
+    meeting.direction = { ...proposed, ...fixed };
+    if (!mayAsk || !question?.trim()) return false;
+    dialogue.push({ from: "host", text: question });
+    return true;
+  });
+}
+
+export function askHostsQuestion(meeting: MeetingWithJournal, turn: number): Outcome<"answered" | undefined> {
+  const prompt = meeting.dialogue.at(-1)?.text ?? "";
+  return askUser(meeting, { kind: "question", topic: `direction ${turn}`, prompt }, ({ text = "" }) => {
+    meeting.dialogue.push({ from: "user", text });
+    return "answered" as const;
+  });
+}
+
+export function reviewDirection(
+  meeting: MeetingWithJournal,
+  turn: number,
+): Outcome<{ review: Review; hasNewDeliverable: boolean } | undefined> {
+  const { direction } = meeting;
+  if (!direction) throw new Error("No direction has been proposed.");
+  const prompt = `Approve this direction?\n\nTopic: ${direction.topic}\nScope: ${direction.scope}\nDeliverable: ${direction.deliverable}\nStakes: ${direction.stakes}`;
+  const details = { about: "direction", direction };
+  return askUser(meeting, { kind: "approval", topic: `direction ${turn}`, prompt, details }, (given) => {
+    const review = reviewOf(given);
+    const hasWords = given.text !== undefined;
+    meeting.direction = { ...direction, ...given.direction };
+    meeting.fixed = { ...(!hasWords && meeting.fixed), ...given.direction };
+    if (review === "corrected") meeting.dialogue.push({ from: "user", text: given.text ?? REJECTED });
+    return {
+      review,
+      hasNewDeliverable: !hasWords && meeting.direction.deliverable !== direction.deliverable,
+    };
+  });
+}
+
+/** The host says whether the kind of document that the user chose specifies software. */
+export function classifyDeliverable(meeting: MeetingWithJournal, turn: number): Outcome<void> {
+  const hearing = directionHearing(meeting, `direction ${turn}, kind of document`, false);
+  return hearHost(meeting, hearing, ({ reply }) => {
+    if (meeting.direction) meeting.direction.isSoftware = reply.isSoftware;
+  });
+}
+
+function seatAll(meeting: MeetingWithJournal, requests: SeatRequest[]): void {
+  const { models } = meeting.journal;
   const opposition = requests.findIndex((seat) => seat.opposition);
   // Ballots and objections name their seat by its role.
   const roles = new Set<string>();
@@ -86,51 +104,65 @@ function seatAll(meeting: Meeting, requests: SeatRequest[]): void {
   });
 }
 
-function proposePanel(
-  meeting: Meeting,
-  topic: string,
-  count: number | undefined,
-  corrections: string[],
-): SeatRequest[] {
-  const { seats } = askHost(meeting, {
-    topic,
-    form: "panel",
-    about: "propose the panel",
-    data: { seats: count, current: meeting.seats, corrections },
-  });
-  const others = seats.filter(({ opposition }) => !opposition).slice(0, (count ?? seats.length) - 1);
-  while (others.length < (count ?? 0) - 1) others.push({ role: "Generalist", brief: "", opposition: false });
-  return [...others, ...seats.filter(({ opposition }) => opposition)];
+export function seatUsersPanel(meeting: MeetingWithJournal): Outcome<void> {
+  meeting.phase = "panel";
+  return { facts: seatAll(meeting, meeting.panel.own) };
 }
 
-/** False if the user never answered. */
-export function settlePanel(meeting: Meeting): boolean {
-  const { charter, floor } = meeting;
-  const corrections: string[] = [];
-  let count = typeof charter.seats === "number" ? charter.seats : undefined;
-  let own = Array.isArray(charter.seats) ? charter.seats : [];
-  for (let turn = 1, isOwn = own.length > 0; ; turn++) {
-    const topic = `panel ${turn}`;
-    // The host chooses no models or weights, so a role that it keeps has the user's.
-    const withOwn = (seat: SeatRequest): SeatRequest => {
-      const { model, weight } = own.find(({ role }) => role === seat.role) ?? {};
-      return { ...seat, model, weight };
-    };
-    seatAll(meeting, isOwn ? own : proposePanel(meeting, topic, count, corrections).map(withOwn));
-    if (charter.autoApprove) return true;
+export function proposePanel(meeting: MeetingWithJournal, turn: number): Outcome<void> {
+  meeting.phase = "panel";
+  const { own, count, corrections } = meeting.panel;
+  const data = { seats: count, current: meeting.seats, corrections };
+  // The host chooses no models or weights, so a role that it keeps has the user's.
+  const withOwn = (seat: SeatRequest): SeatRequest => {
+    const { model, weight } = own.find(({ role }) => role === seat.role) ?? {};
+    return { ...seat, model, weight };
+  };
+  const hearing = { topic: `panel ${turn}`, form: "panel", about: "propose the panel", data } as const;
+  return hearHost(meeting, hearing, ({ reply: { seats } }) => {
+    const others = seats.filter(({ opposition }) => !opposition).slice(0, (count ?? seats.length) - 1);
+    while (others.length < (count ?? 0) - 1)
+      others.push({ role: "Generalist", brief: "", opposition: false });
+    seatAll(meeting, [...others, ...seats.filter(({ opposition }) => opposition)].map(withOwn));
+  });
+}
 
-    const seats = meeting.seats.map(({ key: _key, status: _status, ...seat }) => seat);
-    const list = seats.map(
-      ({ role, model, opposition }, index) =>
-        `${index + 1}. ${role}${opposition ? " (opposition)" : ""}: ${model}`,
-    );
-    const prompt = `Confirm this panel?\n\n${list.join("\n")}`;
-    const given = floor.await({ kind: "approval", topic, prompt, details: { about: "panel", seats } });
-    if (!given) return false;
-    if (given.seats) seatAll(meeting, (own = given.seats));
-    if (isApproval(given)) return true;
-    if (given.text ?? given.seats) count = undefined;
-    isOwn = isEditAlone(given);
-    if (!isOwn) corrections.push(given.text ?? REJECTED);
-  }
+export function reviewPanel(meeting: MeetingWithJournal, turn: number): Outcome<Review | undefined> {
+  const { panel } = meeting;
+  const seats = meeting.seats.map(({ key: _key, status: _status, ...seat }) => seat);
+  const list = seats.map(
+    ({ role, model, opposition }, index) =>
+      `${index + 1}. ${role}${opposition ? " (opposition)" : ""}: ${model}`,
+  );
+  const prompt = `Confirm this panel?\n\n${list.join("\n")}`;
+  const details = { about: "panel", seats };
+  return askUser(meeting, { kind: "approval", topic: `panel ${turn}`, prompt, details }, (given) => {
+    const review = reviewOf(given);
+    if (given.seats) seatAll(meeting, (panel.own = given.seats));
+    if (given.text ?? given.seats) panel.count = undefined;
+    if (review === "corrected") panel.corrections.push(given.text ?? REJECTED);
+    return review;
+  });
+}
+
+/** Gives the items' numbers. */
+export function drawUpAgenda(meeting: MeetingWithJournal): Outcome<number[] | undefined> {
+  meeting.phase = "debate";
+  const data = { request: meeting.charter.topic };
+  return hearHost(
+    meeting,
+    { topic: "agenda", form: "agenda", about: "draw up the agenda", data },
+    ({ reply }) => {
+      meeting.items = reply.items.map(({ title, ...motion }, index) => ({
+        number: index + 1,
+        motion,
+        title,
+        kind: "general",
+        rounds: [],
+        objections: [],
+        ruling: null,
+      }));
+      return meeting.items.map(({ number }) => number);
+    },
+  );
 }

@@ -1,35 +1,36 @@
 /** Items that go to the user. */
-import { Pause } from "./floor";
-import type { Meeting } from "./meeting";
-import type { Item } from "./schema";
+import { type AnswerNeed, getItem, type MeetingWithJournal, type Outcome } from "./meeting";
 
-/** No further round can decide such an item. */
-export function isForUser({ seats }: Meeting, { kind, rounds }: Item): boolean {
-  return kind === "direction" || (kind === "major" && (rounds.at(-1)?.votes.length ?? 0) < seats.length);
+/** It does not wait: `applyRulings` follows every move. */
+export function askForRuling(meeting: MeetingWithJournal, number: number): Outcome<void> {
+  getItem(meeting, number).isReferred = true;
+  return { facts: undefined };
 }
 
-/** Asks, and does not wait. */
-export function seekRuling(meeting: Meeting, item: Item): void {
-  const round = item.rounds.at(-1);
-  if (!round || !isForUser(meeting, item) || !meeting.charter.interactive) return;
-  const number = meeting.items.indexOf(item) + 1;
-  const why =
-    item.kind === "direction"
-      ? "The council holds that this is yours to decide."
-      : "This item needs every seat's vote, and a seat has failed.";
-  const tally = round.votes.map(({ seat, vote }) => `${seat}: ${vote}`).join(", ");
-  const given = meeting.floor.request({
-    kind: "approval",
-    topic: `ruling on item ${number}`,
-    prompt: `Approve item ${number}, "${item.title}"? ${why}\n\n${round.proposal}\n\n${tally}`,
-    details: { about: "ruling", item: number },
-  });
-  if (given)
-    Object.assign(item, { ruling: given.approved ? "approved" : "rejected", rulingNote: given.text });
-  meeting.referred.add(item);
+/** Records the rulings that have come, and returns those that have not. */
+export function applyRulings({ items, journal }: MeetingWithJournal): AnswerNeed[] {
+  return items
+    .filter(({ isReferred }) => isReferred)
+    .flatMap((item) => {
+      const { number, title, kind, rounds } = item;
+      const topic = `ruling on item ${number}`;
+      const given = journal.answers.get(topic);
+      if (given)
+        Object.assign(item, { ruling: given.approved ? "approved" : "rejected", rulingNote: given.text });
+      if (given !== undefined) return [];
+      const why =
+        kind === "direction"
+          ? "The council holds that this is yours to decide."
+          : "This item needs every seat's vote, and a seat has failed.";
+      const { proposal, votes = [] } = rounds.at(-1) ?? {};
+      const tally = votes.map(({ seat, vote }) => `${seat}: ${vote}`).join(", ");
+      const prompt = `Approve item ${number}, "${title}"? ${why}\n\n${proposal}\n\n${tally}`;
+      return { kind: "approval", topic, prompt, details: { about: "ruling", item: number } };
+    });
 }
 
-export function awaitRulings({ floor, referred }: Meeting): void {
-  if (floor.needs.length > 0) throw new Pause("needs");
-  referred.clear();
+export function awaitRulings(meeting: MeetingWithJournal): Outcome<void> {
+  if (applyRulings(meeting).length > 0) return { needs: [] };
+  for (const item of meeting.items) item.isReferred = false;
+  return { facts: undefined };
 }

@@ -5,7 +5,7 @@ import type { Charter, newCouncil } from "./schema";
 
 /** Each speech is a child: seven seats, six items and both reinforcement rounds take about 440. */
 const COUNCIL_LIMITS = { maxModelCalls: 600, maxCostUsd: 20, maxTokens: 8_000_000, maxAgents: 600 };
-const MAX_SPEECHES = 1000;
+export const MAX_SPEECHES = 1000;
 
 export const councilSettings = rules.extend({
   limits: someLimits

@@ -1,7 +1,9 @@
-import { conduct } from "../../domain/council/conduct";
-import type { Minutes } from "../../domain/council/floor";
+import { type Journal, newMeeting } from "../../domain/council/meeting";
+import { applyMove } from "../../domain/council/moves";
 import { newCouncil } from "../../domain/council/schema";
 import { councilSettings, toCharter } from "../../domain/council/settings";
+import { toFinalSnapshot, toSnapshot } from "../../domain/council/view";
+import { holdMeeting } from "../../workflows/council";
 import { type Call, type Reply, say } from "./model";
 
 /** The data of a speaker's brief: its `form`, and for a seat `you`. */
@@ -54,7 +56,10 @@ export const ballot = (vote = "for", selfScore = 90, more = {}) => ({
 });
 export const FAILS = { result: { failure: { code: "bad_key", message: "No" } } };
 
-/** Plays the script with no services. `changes` are as for `meeting`, or give a try's `{ result }`. */
+/**
+ * Runs the workflow's meeting with no services, until it waits for the user. Each answer is followed by a new run.
+ * `changes` are as for `meeting`, or give a try's `{ result }`.
+ */
 export function rehearse(
   request: object = {},
   changes: Record<string, (brief: any) => any> = {},
@@ -64,36 +69,40 @@ export function rehearse(
     newCouncil.parse({ topic: "Leave", autoApprove: true, ...request }),
     councilSettings.parse({}),
   );
-  const minutes = { run: 1, models, tries: [], answers: new Map() } as Minutes;
+  const journal = { run: 1, models, tries: [], answers: new Map() } as Journal;
   const briefs: any[] = [];
-  function play() {
-    for (;;) {
-      const reading = conduct(charter, minutes);
-      const needs: any[] = reading.next.kind === "wait" ? reading.next.needs : [];
-      const speeches = needs.filter(({ kind }) => kind === "speech");
-      for (const { topic, speaker, model, brief: text } of speeches) {
-        const brief = { ...briefOf({ request: text }), model };
-        const reply = changes[brief.form]?.(brief) ?? AGREEABLE[brief.form](brief);
-        const agentId = `agent ${briefs.push(brief)}`;
-        minutes.tries.push({
-          topic,
-          speaker,
-          agentId,
-          run: 1,
-          result: reply.result ?? { text: JSON.stringify(reply) },
-        });
+  function speak({ topic, speaker, model, brief: text }) {
+    const brief = { ...briefOf({ request: text }), model };
+    const reply = changes[brief.form]?.(brief) ?? AGREEABLE[brief.form](brief);
+    const result = reply.result ?? { text: JSON.stringify(reply) };
+    journal.tries.push({ topic, speaker, agentId: `agent ${briefs.push(brief)}`, run: 1, result });
+  }
+  async function play(): Promise<any> {
+    let stored = JSON.stringify(newMeeting(charter));
+    const reached = await new Promise<any>((resolve, reject) => {
+      async function move(name, ...args) {
+        const now = { ...JSON.parse(stored), journal };
+        const { outcome, needs } = applyMove(now, name, args);
+        const speeches = needs.filter((need) => need.kind === "speech");
+        speeches.forEach(speak);
+        if (speeches.length > 0) return move(name, ...args);
+        if (!("facts" in outcome)) return new Promise(() => resolve({ ...toSnapshot(now), needs }));
+        stored = JSON.stringify({ ...now, journal: undefined });
+        return outcome.facts;
       }
-      if (speeches.length > 0) continue;
-      return {
-        ...reading,
-        needs,
-        briefs: (form: string) => briefs.filter((brief) => brief.form === form),
-        answer(given) {
-          minutes.answers.set(needs[0].topic, given);
-          return play();
-        },
-      };
-    }
+      holdMeeting(move).then(
+        (ending) => resolve({ ...toFinalSnapshot(JSON.parse(stored), ending), needs: [] }),
+        reject,
+      );
+    });
+    return {
+      ...reached,
+      briefs: (form: string) => briefs.filter((brief) => brief.form === form),
+      answer(given) {
+        journal.answers.set(reached.needs[0].topic, given);
+        return play();
+      },
+    };
   }
   return play();
 }

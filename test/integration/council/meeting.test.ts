@@ -1,3 +1,4 @@
+import { makeCouncilMove } from "../../../activities/council/moves";
 import { ballotFile } from "../../../domain/council/rules";
 import { council } from "../../../domain/council/schema";
 import { scoreMeeting } from "../../../domain/council/score";
@@ -110,6 +111,48 @@ test("a direction item waits for the user while the other finishes, also with au
   expect((await butler.allEvents(id)).findLast(({ type }) => type === "council.updated").phase).toBe("done");
 });
 
+test("a ruling that comes during the debate is read at once", async () => {
+  const vote = gate();
+  butler.model.play(
+    meeting({
+      agenda: agendaOf("Merge", "Days"),
+      ballot: ({ item }) => (item.title === "Merge" ? ballot("for", 90, { kind: "direction" }) : vote.opened),
+    }),
+  );
+  const { id, pending } = await hold();
+  expect((await butler.get(`/councils/${id}`)).items[0].kind).toBe("direction");
+  await until(() => callsFor("ballot").length === 6);
+
+  await butler.post(`/tasks/${id}/answers`, { requestId: pending[0].id, approved: false });
+
+  await until(async () => (await butler.get(`/councils/${id}`)).items[0].ruling === "rejected");
+  expect(await butler.db.query("select is_read from requests where task_id = $1", [id])).toEqual([
+    { is_read: true },
+  ]);
+  vote.open();
+  expect(await butler.settled(id)).toMatchObject({ status: "completed" });
+});
+
+test("a move that is made twice gives the same facts and changes nothing", async () => {
+  const vote = gate();
+  butler.model.play(meeting({ ballot: () => vote.opened }));
+  const { id } = await butler.post("/councils", QUICK);
+  await until(() => callsFor("ballot").length === 3);
+  const [key] = await butler.db.query<any>(
+    `select a.id as "agentId", 1 as run, a.temporal_run_id as "temporalRunId", c.progress -> 'move' as move
+     from councils c join agent_spawn_records a on a.id = c.task_id::text where c.task_id = $1`,
+    [id],
+  );
+
+  expect(await makeCouncilMove(butler.services() as any, key, "hearSeats", [1, "position"])).toEqual({
+    done: true,
+    facts: { hasObjection: true, isLong: false },
+  });
+  vote.open();
+  expect(await butler.settled(id)).toMatchObject({ usage: { modelCalls: 9 } });
+  expect((await butler.get(`/councils/${id}`)).items[0].rounds).toHaveLength(1);
+});
+
 test.each([
   { limits: { maxModelCalls: 10 }, brake: "model_calls" },
   { limits: { maxAgents: 9 }, brake: "agents" },
@@ -153,6 +196,8 @@ test("a cancel cuts every seat off, and a replay goes on from there", async () =
   butler.model.play(meeting());
   expect(await butler.post(`/tasks/${id}/replay?wait=50`)).toMatchObject({ status: "completed" });
   expect(butler.model.calls).toHaveLength(7);
+  const phases = (await butler.allEvents(id)).flatMap(({ phase }) => phase ?? []);
+  expect(phases.join()).toMatch(/^(direction,)*(debate,)+documents,done$/);
 });
 
 test("two meetings of seven share ten slots, and both finish", async () => {
@@ -189,6 +234,45 @@ test("the Butler convenes one council for each task, in a new session and under 
   const convened = await butler.settled(/"council":"(.+?)"/.exec(task.output!)![1]!);
   expect(convened).toMatchObject({ kind: "council", stoppedBy: "agents", metadata: { convenedBy: task.id } });
   expect(convened.sessionId).not.toBe(task.sessionId);
+});
+
+describe("a council that a task convenes", () => {
+  async function convene(limits: object, changes) {
+    const seats = meeting(changes);
+    butler.model.play((made) => {
+      if (made.agent !== "butler") return seats(made);
+      return made.turn === 1 ? call("convene_council", { topic: "Leave" }) : say(made.news.join());
+    });
+    const task = await butler.run({ input: "Hold a council", interactive: false, limits });
+    expect(task.status).toBe("completed");
+    return { task, id: /"council":"(.+?)"/.exec(task.output!)![1]! };
+  }
+
+  test("spends that task's budget, also once the task has completed", async () => {
+    const agenda = gate();
+    const limits = { maxCostUsd: 1, maxModelCalls: 30 };
+    const { task, id } = await convene(limits, {
+      agenda: () => agenda.opened.then(agendaOf("A", "B", "C", "D")),
+    });
+    agenda.open();
+
+    const convened = await butler.settled(id);
+    expect(convened).toMatchObject({ stoppedBy: "model_calls", limits: { ...limits, maxTokens: 2_000_000 } });
+    // Speakers stop at 90%, and the Butler made two calls.
+    expect([butler.model.calls.length, convened.usage.modelCalls]).toEqual([27, 25]);
+    expect((await butler.get(`/tasks/${task.id}`)).charged.tokens).toBeGreaterThan(convened.charged.tokens);
+  });
+
+  test("ends with the cancel of that task, which stays completed", async () => {
+    const { task, id } = await convene({}, { agenda: () => ({ raw: hang() }) });
+    const speech = await until(() =>
+      butler.model.calls.find(({ request }) => request.includes('"form":"agenda"')),
+    );
+
+    expect(await butler.post(`/tasks/${task.id}/cancel`)).toMatchObject({ status: "completed" });
+    expect(await butler.get(`/tasks/${id}`)).toMatchObject({ status: "cancelled" });
+    await until(() => speech.aborted);
+  });
 });
 
 test.each([

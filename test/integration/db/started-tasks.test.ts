@@ -33,7 +33,8 @@ async function convene({ agentId: taskId }) {
 }
 
 const isCancelling = async ({ agentId }) =>
-  (await db.query("select from tasks where id = $1 and cancel_requested_at is not null", [agentId])).length > 0;
+  (await db.query("select from tasks where id = $1 and cancel_requested_at is not null", [agentId])).length >
+  0;
 
 test("calls of both at once take turns in one budget, and nothing deadlocks", async () => {
   const task = await newTask({ maxModelCalls: 30 });
@@ -58,26 +59,32 @@ test("calls of both at once take turns in one budget, and nothing deadlocks", as
 test.each([
   ["cost", { maxCostUsd: 2 }],
   ["tokens", { maxTokens: 200 }],
-])("the council waits for the task's reservation of %s, and is refused once it is spent", async (brake, limits) => {
-  const task = await newTask(limits);
-  const [first, second] = await all([task, await convene(task)], newClaim);
-  await reserve(first);
+])(
+  "the council waits for the task's reservation of %s, and is refused once it is spent",
+  async (brake, limits) => {
+    const task = await newTask(limits);
+    const [first, second] = await all([task, await convene(task)], newClaim);
+    await reserve(first);
 
-  expect(await reserve(second)).toMatchObject({ verdict: "wait", brake });
-  await settle(first);
-  await finishAgent(db, first, "Done");
-  expect(await reserve(second)).toMatchObject({ verdict: "refused", brake });
-});
+    expect(await reserve(second)).toMatchObject({ verdict: "wait", brake });
+    await settle(first);
+    await finishAgent(db, first, "Done");
+    expect(await reserve(second)).toMatchObject({ verdict: "refused", brake });
+  },
+);
 
 test("tool calls and time are shared too, down a chain of started tasks", async () => {
   const task = await newTask({ maxToolCalls: 3 });
   const last = await convene(await convene(task));
   const claim = await newClaim(last);
-  await db.query("update task_budgets set active_ms = max_active_ms, time_counted_at = now() where task_id = $1", [
-    task.agentId,
-  ]);
+  await db.query(
+    "update task_budgets set active_ms = max_active_ms, time_counted_at = now() where task_id = $1",
+    [task.agentId],
+  );
 
-  expect(await db.query("select verdict from renew_leases($1)", [[claim.lease]])).toEqual([{ verdict: "overdue" }]);
+  expect(await db.query("select verdict from renew_leases($1)", [[claim.lease]])).toEqual([
+    { verdict: "overdue" },
+  ]);
   expect((await counters(task)).active_ms).toBeGreaterThan(3_600_000);
   await openCalls(task, 2);
   expect(await openCalls(last, 2)).toHaveLength(1);

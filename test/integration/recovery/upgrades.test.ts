@@ -7,10 +7,12 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { WorkflowHandle } from "@temporalio/client";
 import { historyToJSON } from "@temporalio/common/lib/proto-utils";
+import { temporal } from "@temporalio/proto";
 import { Worker } from "@temporalio/worker";
 import { CEILINGS } from "../../../domain/brakes/limits";
+import { MAX_SPEECHES } from "../../../domain/council/settings";
 import { WORKFLOW_BUNDLE } from "../../../workers/worker/bundle";
-import { meeting } from "../../support/council";
+import { agendaOf, meeting } from "../../support/council";
 import { ask, badKey, call, delegate, hang, say, send, spawn, together, wait } from "../../support/model";
 import { createPlace } from "../../support/process";
 import { useButler } from "../../support/server";
@@ -21,7 +23,7 @@ const butler = useButler({ toml: { limits: { maxRounds: 200, maxAgents: 200 } } 
 
 const FOLDER = path.join(__dirname, "..", "..", "histories");
 /** The files that today's workflows are known not to replay. */
-const OUTDATED: string[] = [];
+const OUTDATED = ["v1-council.json"];
 const options = { workflowBundle: { codePath: WORKFLOW_BUNDLE } };
 const tooLong = { status: 400, error: { code: "context_length_exceeded", message: "Too long" } };
 
@@ -243,4 +245,21 @@ test("at the largest settings, the busiest history stays under half of Temporal'
 
   expect(worst("events")).toBeLessThan(51_200 / 2);
   expect(worst("bytes")).toBeLessThan(50e6 / 2);
+});
+
+test("the largest council's history holds none of its words, and stays under half of Temporal's limits", async () => {
+  const statement = "Verbose ".repeat(900);
+  butler.model.play(meeting({ agenda: agendaOf("Verbose"), position: () => ({ statement }) }));
+  // Three seats, a challenge and a summary make the most moves for each speech.
+  const { id } = await butler.post("/councils?wait=50", { topic: "Leave", autoApprove: true });
+  const handle = butler.temporal().workflow.getHandle(`task-${id}`);
+  const { history } = await historyOf(handle);
+  const scale = MAX_SPEECHES / butler.model.calls.length;
+  const payloads = Buffer.from(temporal.api.history.v1.History.encode(history).finish()).toString();
+  console.log(history.events!.length, butler.model.calls.length, (await handle.describe()).historySize);
+
+  expect(history.events!.length * scale).toBeLessThan(51_200 / 2);
+  expect((await handle.describe()).historySize! * scale).toBeLessThan(50e6 / 2);
+  expect(payloads).toContain("takeBallot");
+  expect(payloads).not.toContain("Verbose");
 });

@@ -220,6 +220,21 @@ describe("promises", () => {
     expect(chat.about(task.id)).toMatchObject([{ kind: "broken_promise" }]);
   });
 
+  test("a follow-up spends the task's budget, and a cancel of the task ends it or keeps it from starting", async () => {
+    const [kept, dropped] = [await promised("稍等我查一下", 8), await promised("稍等我查一下", 8)];
+    butler.model.play({ butler: hang() });
+    await cancel(dropped.id);
+    await found(kept.id);
+    await until(() => butler.model.calls.length === 1);
+    await cancel(kept.id);
+
+    expect(await tasksOf(dropped)).toHaveLength(1);
+    expect(await tasksOf(kept)).toMatchObject([{ status: "completed" }, { status: "cancelled" }]);
+    expect(
+      await butler.db.query("select model_calls from task_budgets where task_id = $1", [kept.id]),
+    ).toEqual([{ model_calls: 2 }]);
+  });
+
   test("a stated duration is honoured, and followUp = false only alerts", async () => {
     const task = await promised("Give me 30 minutes.", 29);
     expect(await found(task.id)).toEqual([]);

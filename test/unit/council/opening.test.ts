@@ -3,8 +3,8 @@ import { rehearse } from "../../support/council";
 const asking = { autoApprove: false };
 const yes = { approved: true };
 
-test("the host's question and the user's correction reach the host; the request's stakes outlast a plain no", () => {
-  let now = rehearse(
+test("the host's question and the user's correction reach the host; the request's stakes outlast a plain no", async () => {
+  let now = await rehearse(
     { ...asking, stakes: "execution" },
     {
       direction: ({ dialogue }) => ({
@@ -19,17 +19,17 @@ test("the host's question and the user's correction reach the host; the request'
     },
   );
   expect(now.needs).toMatchObject([{ kind: "question", prompt: "For whom?" }]);
-  now = now.answer({ text: "Nurses" });
+  now = await now.answer({ text: "Nurses" });
   expect(now.view.direction).toMatchObject({ scope: "Nurses", stakes: "execution" });
-  now = now.answer({ approved: false });
+  now = await now.answer({ approved: false });
   expect(now.view.stakes).toBe("execution");
-  now = now.answer({ approved: false, text: "Only a sketch" });
+  now = await now.answer({ approved: false, text: "Only a sketch" });
   expect(now.view.direction).toMatchObject({ scope: "Only a sketch", stakes: "exploration" });
-  now = now.answer({ approved: true, direction: { stakes: "specification" } });
+  now = await now.answer({ approved: true, direction: { stakes: "specification" } });
   expect(now.view).toMatchObject({ phase: "panel", stakes: "specification", threshold: 85 });
 });
 
-test("a deliverable that the user changes to software is SRS.md, and the documents are in the user's language", () => {
+test("a deliverable that the user changes to software is SRS.md, and the documents are in the user's language", async () => {
   const direction = ({ fixed }) => ({
     topic: "請假",
     scope: "全員",
@@ -38,30 +38,33 @@ test("a deliverable that the user changes to software is SRS.md, and the documen
     stakes: "exploration",
     language: "zh-TW",
   });
-  const { documents } = rehearse(asking, { direction })
-    .answer({ ...yes, direction: { deliverable: "App" } })
-    .answer(yes);
+  const { documents } = await (
+    await (await rehearse(asking, { direction })).answer({ ...yes, direction: { deliverable: "App" } })
+  ).answer(yes);
   expect(Object.keys(documents)).toEqual(["minutes.md", "resolutions.md", "SRS.md"]);
   expect(documents["minutes.md"]).toMatch(/^# 會議紀錄: 請假/);
 });
 
-test("seats are spread over the providers, and a rebinding outlasts a correction in words", () => {
-  let now = rehearse({ ...asking, seats: 4 }, {}, ["a/1", "b/1", "cli/default"]).answer(yes);
+test("seats are spread over the providers, and a rebinding outlasts a correction in words", async () => {
+  let now = await (await rehearse({ ...asking, seats: 4 }, {}, ["a/1", "b/1", "cli/default"])).answer(yes);
   const seats = now.needs[0].details.seats;
   expect(seats.map(({ model }) => model)).toEqual(["a/1", "b/1", "cli/default", "a/1"]);
 
-  now = now.answer({ approved: false, seats: [{ ...seats[0], model: "b/2", weight: 2 }, ...seats.slice(1)] });
+  now = await now.answer({
+    approved: false,
+    seats: [{ ...seats[0], model: "b/2", weight: 2 }, ...seats.slice(1)],
+  });
   expect([now.briefs("panel").length, now.view.seats[0]!.model]).toEqual([1, "b/2"]);
-  now = now.answer({ approved: false, text: "No generalist" });
+  now = await now.answer({ approved: false, text: "No generalist" });
   expect(now.briefs("panel")[1].corrections).toEqual(["No generalist"]);
   expect(now.view.seats).toMatchObject([{ role: "HR", model: "b/2", weight: 2 }, {}, { opposition: true }]);
-  expect(now.answer(yes).briefs("ballot")[0].model).toBe("b/2");
+  expect((await now.answer(yes)).briefs("ballot")[0].model).toBe("b/2");
 });
 
-test("the user's own panel gets an opposition, and each seat a name of its own", () => {
-  const { view } = rehearse(asking)
-    .answer(yes)
-    .answer({ ...yes, seats: ["A", "A", "A (2)"].map((role) => ({ role })) });
+test("the user's own panel gets an opposition, and each seat a name of its own", async () => {
+  const { view } = await (
+    await (await rehearse(asking)).answer(yes)
+  ).answer({ ...yes, seats: ["A", "A", "A (2)"].map((role) => ({ role })) });
   expect(view.seats.map(({ role, opposition }) => [role, opposition])).toEqual([
     ["A", false],
     ["A (2)", false],
@@ -69,9 +72,9 @@ test("the user's own panel gets an opposition, and each seat a name of its own",
   ]);
 });
 
-test("a meeting that nobody approves ends, and says why", () => {
-  expect(rehearse(asking).answer(null)).toMatchObject({
+test("a meeting that nobody approves ends, and says why", async () => {
+  expect(await (await rehearse(asking)).answer(null)).toMatchObject({
     view: { outcome: "no_consensus", score: null },
-    next: { output: expect.stringContaining("did not answer") },
+    output: expect.stringContaining("did not answer"),
   });
 });
