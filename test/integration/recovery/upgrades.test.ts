@@ -7,7 +7,6 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { WorkflowHandle } from "@temporalio/client";
 import { historyToJSON } from "@temporalio/common/lib/proto-utils";
-import { temporal } from "@temporalio/proto";
 import { Worker } from "@temporalio/worker";
 import { CEILINGS } from "../../../domain/brakes/limits";
 import { MAX_SPEECHES } from "../../../domain/council/settings";
@@ -255,7 +254,9 @@ test("the largest council's history holds none of its words, and stays under hal
   const handle = butler.temporal().workflow.getHandle(`task-${id}`);
   const { history } = await historyOf(handle);
   const scale = MAX_SPEECHES / butler.model.calls.length;
-  const payloads = Buffer.from(temporal.api.history.v1.History.encode(history).finish()).toString();
+  const payloads = [...historyToJSON(history).matchAll(/"data": ?"(.*?)"/g)]
+    .map(([, data]) => Buffer.from(data!, "base64"))
+    .join();
   console.log(history.events!.length, butler.model.calls.length, (await handle.describe()).historySize);
 
   expect(history.events!.length * scale).toBeLessThan(51_200 / 2);

@@ -184,11 +184,12 @@ test("the assistant sets a reminder, Temporal fires it, and the answer reaches t
         ? call("create_schedule", { input: "Dentist", at: new Date(Date.now() + 4000).toISOString() })
         : say("Set"),
   });
-  const asked = await butler.run("Remind me");
+  const asked = await butler.run({ input: "Remind me", limits: { maxCostUsd: 1 } });
   const [made] = (await butler.get("/schedules")).items;
   const fired = await firstTaskOf(made);
 
   expect(fired).toMatchObject({ input: "Dentist", metadata: { scheduleId: made.id, dueAt: made.at } });
+  expect(fired.limits).toMatchObject({ maxCostUsd: 1 });
   expect(fired.sessionId).not.toBe(asked.sessionId);
   expect(await butler.get(`/schedules/${made.id}`)).toMatchObject({ nextAt: null, lastTaskId: fired.id });
   const query = `TaskQueue = '${butler.database.name}' and WorkflowType = 'scheduleWorkflow'`;

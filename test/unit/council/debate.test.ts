@@ -66,7 +66,7 @@ test("the resolutions account for every point, and a model's words stay quoted",
   expect(documents["resolutions.md"]).toContain("> No\n> # Passed");
 });
 
-describe("reinforcement", async () => {
+describe("reinforcement", () => {
   const agenda = agendaOf("Days", "Pay");
   const untilAmended = ({ item }) => ballot(item.proposal === "Do Pay" ? "against" : "for");
 
