@@ -11,7 +11,7 @@ import { Worker } from "@temporalio/worker";
 import { CEILINGS } from "../../../domain/brakes/limits";
 import { MAX_SPEECHES } from "../../../domain/council/settings";
 import { WORKFLOW_BUNDLE } from "../../../workers/worker/bundle";
-import { agendaOf, meeting } from "../../support/council";
+import { meeting } from "../../support/council";
 import { ask, badKey, call, delegate, hang, say, send, spawn, together, wait } from "../../support/model";
 import { createPlace } from "../../support/process";
 import { useButler } from "../../support/server";
@@ -246,9 +246,9 @@ test("at the largest settings, the busiest history stays under half of Temporal'
   expect(worst("bytes")).toBeLessThan(50e6 / 2);
 });
 
-test("the largest council's history holds none of its words, and stays under half of Temporal's limits", async () => {
+test("the largest council's history holds only previews, and stays under half of Temporal's limits", async () => {
   const statement = "Verbose ".repeat(900);
-  butler.model.play(meeting({ agenda: agendaOf("Verbose"), position: () => ({ statement }) }));
+  butler.model.play(meeting({ position: () => ({ statement }) }));
   // Three seats, a challenge and a summary make the most moves for each speech.
   const { id } = await butler.post("/councils?wait=50", { topic: "Leave", autoApprove: true });
   const handle = butler.temporal().workflow.getHandle(`task-${id}`);
@@ -257,10 +257,9 @@ test("the largest council's history holds none of its words, and stays under hal
   const payloads = [...historyToJSON(history).matchAll(/"data": ?"(.*?)"/g)]
     .map(([, data]) => Buffer.from(data!, "base64"))
     .join();
-  console.log(history.events!.length, butler.model.calls.length, (await handle.describe()).historySize);
 
   expect(history.events!.length * scale).toBeLessThan(51_200 / 2);
   expect((await handle.describe()).historySize! * scale).toBeLessThan(50e6 / 2);
   expect(payloads).toContain("takeBallot");
-  expect(payloads).not.toContain("Verbose");
+  expect(payloads).not.toContain(statement.slice(0, 250));
 });
