@@ -11,6 +11,9 @@ import { until } from "./wait";
 
 export const ROOT = path.join(__dirname, "..", "..");
 
+/** A first start creates a Postgres cluster and Temporal's tables, beside other tests that do the same. */
+const PRINTS_WITHIN_MS = 55_000;
+
 type Env = Record<string, string | undefined>;
 
 /** A working directory with its own butler.toml and home. `close` ends whatever was launched from it. */
@@ -41,8 +44,10 @@ export function createPlace(toml: object = {}, baseEnv: Env = {}, root = ROOT) {
       printed: (pattern: RegExp) =>
         until(() => {
           const match = pattern.exec(output.stdout);
-          if (!match && !isAlive()) throw new Error(`It ended before printing ${pattern}: ${output.stderr}`);
+          if (!match && !isAlive()) throw new Error("It has ended.");
           return match;
+        }, PRINTS_WITHIN_MS).catch((cause) => {
+          throw new Error(`It did not print ${pattern}. Its output: ${JSON.stringify(output)}`, { cause });
         }),
       stop(signal: NodeJS.Signals = "SIGTERM") {
         child.kill(signal);

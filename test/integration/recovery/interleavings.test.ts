@@ -38,7 +38,7 @@ async function reach(at: string, agentId: string) {
 }
 
 beforeAll(async () => {
-  shop = await startShop((tool, name, hungUp) => sessionOf(name).runTool(tool, name, hungUp));
+  shop = await startShop((tool, name) => sessionOf(name).runTool(tool, name));
   butler = await startButler({
     reach,
     toml: {

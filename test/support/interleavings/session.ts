@@ -39,15 +39,14 @@ export async function openSession(butler: Butler, seed: number) {
   let sessionId: string | undefined;
   let isHolding = true;
 
-  function hold(where: Omit<Hold, "release">, hungUp?: AbortSignal): Promise<void> | undefined {
-    if (!isHolding || hungUp?.aborted) return undefined;
+  function hold(where: Omit<Hold, "release">): Promise<void> | undefined {
+    if (!isHolding) return undefined;
     return new Promise((resolve, reject) => {
       const held: Hold = {
         ...where,
         release: (error) => (holds.delete(held), error ? reject(error) : resolve()),
       };
       holds.add(held);
-      hungUp?.addEventListener("abort", () => held.release());
     });
   }
 
@@ -264,7 +263,7 @@ export async function openSession(butler: Butler, seed: number) {
       return { ...reply, usage: { input: 10, output: body.max_completion_tokens ?? body.max_tokens } };
     },
 
-    async runTool(tool: "slow" | "pay", name: string, hungUp: AbortSignal): Promise<void> {
+    async runTool(tool: "slow" | "pay", name: string): Promise<void> {
       if (tool === "pay") {
         if (!approved.has(name) || count(`paid ${name}`) > 1)
           faults.push(`${name} runs only if approved, and once`);
@@ -275,7 +274,7 @@ export async function openSession(butler: Butler, seed: number) {
          where t.user_id = $1 and coalesce(a.instruction, t.input) #>> '{}' = $2`,
         [user.id, name.slice(0, name.lastIndexOf("/"))],
       );
-      await hold({ at: "slow", ...agent! }, hungUp);
+      await hold({ at: "slow", ...agent! });
     },
 
     reach(taskName: string, where: Omit<Hold, "release">): Promise<void> | undefined {

@@ -105,8 +105,9 @@ export function listBusy(
   const holds = allHolds.filter((hold) =>
     agents.some((a) => a.id === hold.agentId && a.temporalRunId === hold.temporalRunId),
   );
-  // A run that is stopping waits for its activities.
-  if ((task.isCancelled || mayBeDoomed) && holds.length > 0) return [];
+  // A workflow that is stopping waits for its activities, but those give up on a slow tool.
+  const blocking = holds.filter(({ at }) => at !== "slow");
+  if ((task.isCancelled || mayBeDoomed) && blocking.length > 0) return [];
   if (task.isCancelled) return [task.id];
 
   function isAtRest(agent): boolean {
@@ -132,7 +133,7 @@ export function listBusy(
     if (live.some(({ parentId, kind }) => parentId === agent.id && kind === "delegated")) return true;
     // A parent learns of a child's end when the child's workflow has ended.
     if (
-      holds.some(
+      blocking.some(
         ({ agentId }) => agentId.startsWith(`${agent.id}.`) && !live.some(({ id }) => id === agentId),
       )
     )
