@@ -23,6 +23,9 @@ export async function startTlsProxy(folder: string, apiKey: string) {
   const server = http2.createSecureServer({ ca, cert, key, requestCert: true, rejectUnauthorized: true });
   const temporal = http2.connect(`http://${process.env.TEST_TEMPORAL_ADDRESS}`);
   const passed = new Set<string>();
+  // A client that was refused keeps its connection, which would keep the test's process alive.
+  const sessions: http2.Http2Session[] = [];
+  server.on("session", (session) => sessions.push(session));
 
   server.on("stream", (stream, { authorization, ...headers }) => {
     stream.on("error", () => {});
@@ -50,7 +53,7 @@ export async function startTlsProxy(folder: string, apiKey: string) {
     /** The names of the calls that it let through. */
     passed,
     close() {
-      temporal.destroy();
+      for (const session of [temporal, ...sessions]) session.destroy();
       server.close();
     },
   };
