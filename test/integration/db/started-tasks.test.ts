@@ -1,6 +1,7 @@
 /** A task and the council that it convened share one budget and one cancel. */
 import { openCouncil } from "../../../db/queries/councils";
 import { CANCELLED, closeRun, requestCancel } from "../../../db/queries/endings";
+import { lockActiveAgent } from "../../../db/queries/fence";
 import { newCouncil } from "../../../domain/council/schema";
 import { councilSettings, toCharter } from "../../../domain/council/settings";
 import { held, NOTHING } from "../../support/database";
@@ -119,4 +120,16 @@ test("no council starts once its task's cancel has been asked for", async () => 
   await requestCancel(db, task.agentId);
 
   await expect(convene(task)).rejects.toMatchObject({ code: "task_closed" });
+});
+
+test("whoever writes to the council holds the lock of the task that pays", async () => {
+  const task = await newTask();
+  const council = await convene(task);
+
+  const unlocked = await db.transaction(async (tx) => {
+    await lockActiveAgent(tx, council);
+    return db.query("select from tasks where id = $1 for no key update skip locked", [task.agentId]);
+  });
+
+  expect(unlocked).toEqual([]);
 });
