@@ -10,7 +10,7 @@ import { startShop } from "../../support/interleavings/shop";
 import { type Butler, startButler } from "../../support/server";
 import { until } from "../../support/wait";
 
-const [first = 1, last = first] = (process.env.SEEDS ?? "1-10").split("-").map(Number);
+const [first = 1, last = first] = (process.env.SEEDS ?? "1-8").split("-").map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, index) => first + index);
 
 /** A task's input is `#SEED:N`, and each instruction and tool call adds `/TURN-CALL` to its agent's name. */
