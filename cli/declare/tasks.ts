@@ -103,7 +103,7 @@ export function declareHealthCommands(program: Command): void {
 
   declare(program, "doctor", {
     summary: "check the services, providers and MCP servers",
-    details: "It says how to mend each fault, and makes one small model call to each provider.",
+    details: "It says how to mend each fault, and makes two small calls to each model in use.",
     examples: ["doctor", "BUTLER_URL=https://butler.example.com butler doctor --json"],
   }).action(lazily(() => import("../doctor.js"), "doctor"));
 }

@@ -50,7 +50,7 @@ ui.test("usage is drawn as a chart, and its table has the server's sums", async 
   await page.getByLabel("Split by").selectOption("assistant");
   const cells = page.getByRole("row", { name: /^butler/ }).getByRole("cell");
   await cells.first().waitFor();
-  expect((await cells.allInnerTexts()).slice(1)).toEqual(["2", "200", "20", "0"]);
+  expect((await cells.allInnerTexts()).slice(1)).toEqual(["2", "200", "20", "0", "0"]);
   const bars = page
     .getByRole("figure", { name: "Model calls by day" })
     .locator(".recharts-bar-rectangle path");
