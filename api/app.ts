@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
 import express, { type Express } from "express";
-import { z } from "zod";
 import type { User } from "../db/queries/users";
 import { ButlerError } from "../domain/errors";
 import type { ApiDeps } from "./deps";
@@ -62,16 +61,10 @@ export function createApp(deps: ApiDeps): Express {
   let description: object | undefined;
   const routes: Route[] = [
     ...ROUTES.flatMap((declare) => declare(deps)),
-    route(
-      {
-        method: "get",
-        path: "/openapi.json",
-        summary: "This description",
-        returns: z.unknown(),
-        access: "public",
-      },
-      () => Promise.resolve((description ??= describeApi(routes))),
-    ),
+    route("GET /openapi.json", "This description", {
+      access: "public",
+      handle: () => Promise.resolve((description ??= describeApi(routes))),
+    }),
   ];
 
   const app = express().disable("x-powered-by").disable("etag");
@@ -87,9 +80,7 @@ export function createApp(deps: ApiDeps): Express {
     );
   }
   for (const path of new Set(routes.map((declared) => declared.path))) {
-    const allowed = routes
-      .filter((declared) => declared.path === path)
-      .map(({ method }) => method.toUpperCase());
+    const allowed = routes.filter((each) => each.path === path).map(({ method }) => method.toUpperCase());
     app.all(path, (request, response) => {
       response.set("allow", allowed.join(", "));
       throw new ButlerError(

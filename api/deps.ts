@@ -2,10 +2,11 @@ import type { Logger } from "pino";
 import type { Changes } from "../db/changes";
 import type { ImpatientDb } from "../db/impatient";
 import type { Secrets } from "../db/secrets";
+import type { WebUi } from "../domain/contracts/temporal-links";
 import type { AgentRef } from "../domain/contracts/workflow";
 import type { Settings } from "../domain/settings";
 
-export interface ApiDeps {
+export interface ApiDeps extends WebUi {
   db: ImpatientDb;
   changes: Changes;
   dispatcher: { cancel(agent: AgentRef): Promise<void>; isReady(): Promise<boolean> };
@@ -14,6 +15,4 @@ export interface ApiDeps {
   syncAssistants: () => Promise<void>;
   settings: Settings;
   log: Logger;
-  temporalUiUrl?: string;
-  namespace: string;
 }

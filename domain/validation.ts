@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ButlerError } from "./errors";
 import { preview } from "./text";
 
 const TYPE_NAMES: Record<string, string> = {
@@ -18,11 +19,12 @@ const FORMAT_NAMES: Record<string, string> = {
 };
 const UNITS: Record<string, string> = { string: "character", array: "item", set: "item" };
 
-function describeBound(relation: string, bound: number | bigint, origin: string): string {
+type Bounded = { origin: string; exact?: boolean };
+
+function describeBound(relation: string, bound: number | bigint, { origin, exact }: Bounded): string {
   const unit = UNITS[origin];
-  return unit
-    ? `must have ${relation} ${bound} ${unit}${bound === 1 ? "" : "s"}`
-    : `must be ${relation} ${bound}`;
+  const amount = `${exact ? "exactly" : relation} ${bound}`;
+  return unit ? `must have ${amount} ${unit}${bound === 1 ? "" : "s"}` : `must be ${amount}`;
 }
 
 const oneOf = (values: readonly unknown[]): string =>
@@ -36,18 +38,10 @@ function describeIssue(issue: z.core.$ZodRawIssue): string {
         ? "is required"
         : `must be ${TYPE_NAMES[issue.expected] ?? `a ${issue.expected}`}`;
     case "too_big":
-      return describeBound(
-        issue.exact ? "exactly" : issue.inclusive ? "at most" : "less than",
-        issue.maximum,
-        issue.origin,
-      );
+      return describeBound(issue.inclusive ? "at most" : "less than", issue.maximum, issue);
     case "too_small":
       if (issue.minimum === 1 && issue.origin in UNITS && !issue.exact) return "must not be empty";
-      return describeBound(
-        issue.exact ? "exactly" : issue.inclusive ? "at least" : "more than",
-        issue.minimum,
-        issue.origin,
-      );
+      return describeBound(issue.inclusive ? "at least" : "more than", issue.minimum, issue);
     case "invalid_format":
       if (issue.format === "regex") return `must match ${issue.pattern}`;
       if ("prefix" in issue) return `must start with "${String(issue.prefix)}"`;
@@ -139,3 +133,12 @@ function listErrors(issues: z.core.$ZodIssue[], given?: unknown): FieldError[] {
 export function describeFields(errors: FieldError[]): string {
   return errors.map(({ field, message }) => (field ? `${field}: ${message}` : message)).join("; ");
 }
+
+export class InvalidRequest extends ButlerError {
+  constructor(readonly errors: FieldError[]) {
+    super("invalid_request", describeFields(errors));
+  }
+}
+
+export const invalidField = (field: string, message: string): InvalidRequest =>
+  new InvalidRequest([{ field, message }]);

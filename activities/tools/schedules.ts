@@ -6,14 +6,10 @@ import {
   isScheduled,
   listSchedules,
 } from "../../db/queries/schedules";
-import {
-  InvalidSchedule,
-  newSchedule,
-  type Schedule,
-  scheduleChange,
-} from "../../domain/contracts/schedules";
-import { ButlerError } from "../../domain/errors";
+import { newSchedule, type Schedule, scheduleChange } from "../../domain/contracts/schedules";
+import { hasCode, messageOf } from "../../domain/errors";
 import { preview } from "../../domain/text";
+import { InvalidRequest } from "../../domain/validation";
 import { builtIn, type Tool, type ToolContext, ToolError } from "./tool";
 
 const assistants = ["scheduling"];
@@ -29,9 +25,8 @@ function show({ id: scheduleId, input, cron, timeZone, paused, nextAt }: Schedul
 }
 
 function tellAgent(error: unknown): never {
-  const isItsOwn =
-    error instanceof InvalidSchedule || (error instanceof ButlerError && error.code === "too_many_schedules");
-  throw isItsOwn ? new ToolError(error.message) : error;
+  const isItsOwn = error instanceof InvalidRequest || hasCode(error, "too_many_schedules");
+  throw isItsOwn ? new ToolError(messageOf(error)) : error;
 }
 
 /** A change counts too: a one-off that moved itself would run for ever. */

@@ -12,6 +12,9 @@ export function requireAdmin({ role }: User, what = "do this"): void {
   if (role !== "admin") throw new ButlerError("forbidden", `Only an admin may ${what}.`);
 }
 
+/** The user to filter a list by: none for an admin, who sees everyone's rows. */
+export const visibleUserId = ({ id, role }: User): string | undefined => (role === "admin" ? undefined : id);
+
 /** Says who is asking, and whether they may, before the body is read. */
 export function createGate({ db, settings }: ApiDeps): (access: Route["access"]) => RequestHandler {
   const { requestsPerSecond } = settings.server;
@@ -20,7 +23,7 @@ export function createGate({ db, settings }: ApiDeps): (access: Route["access"])
     duration: WINDOW_SECONDS,
   });
 
-  async function identify(request: Request): Promise<User> {
+  async function authenticate(request: Request): Promise<User> {
     if (!needsKeys(settings)) return getLocalUser(db);
     const key = /^Bearer +(\S+)$/i.exec(request.get("authorization") ?? "")?.[1];
     const user = key && (await findUserByKey(db, key));
@@ -35,7 +38,7 @@ export function createGate({ db, settings }: ApiDeps): (access: Route["access"])
 
   return (access) => async (request, response, next) => {
     if (access === "public") return next();
-    const user = await identify(request);
+    const user = await authenticate(request);
     await limiter.consume(user.id).catch((refusal: unknown) => {
       if (!(refusal instanceof RateLimiterRes)) throw refusal;
       response.set("retry-after", String(Math.ceil(refusal.msBeforeNext / 1000) || 1));

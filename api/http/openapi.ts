@@ -13,21 +13,10 @@ const FILE_BODY = {
   },
 };
 
-function describe({
-  method,
-  path,
-  summary,
-  body,
-  takesFile,
-  query,
-  headers,
-  statuses = [200],
-  returns,
-  contentType,
-  access,
-}: Route): RouteConfig {
+function describe(route: Route): RouteConfig {
+  const { method, path, summary, body, query, headers, statuses, access } = route;
   const params = [...path.matchAll(/:(\w+)/g)].map(([, name]) => [name, z.string()]);
-  const content = { [contentType ?? "application/json"]: { schema: returns } };
+  const content = { [route.contentType ?? "application/json"]: { schema: route.returns ?? z.unknown() } };
   return {
     method,
     path: path.replace(/:(\w+)/g, "{$1}"),
@@ -37,7 +26,7 @@ function describe({
       params: z.object(Object.fromEntries(params) as Record<string, z.ZodString>),
       query,
       headers,
-      body: takesFile
+      body: route.takesFile
         ? FILE_BODY
         : body && {
             required: !body.safeParse({}).success,

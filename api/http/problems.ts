@@ -8,7 +8,7 @@ import { meaningOf } from "../../domain/error-codes";
 import { ButlerError, messageOf } from "../../domain/errors";
 import { preview } from "../../domain/text";
 import { withoutExcerpt } from "../../domain/text-file";
-import { describeFields, type FieldError } from "../../domain/validation";
+import { InvalidRequest } from "../../domain/validation";
 
 export const problem = z
   .object({
@@ -21,20 +21,25 @@ export const problem = z
   })
   .meta({ id: "Problem" });
 
-export class InvalidRequest extends ButlerError {
-  constructor(readonly errors: FieldError[]) {
-    super("invalid_request", describeFields(errors));
-  }
-}
-
 export const notFound = (what: string, name: string): ButlerError =>
   new ButlerError("not_found", `There is no ${what} ${preview(name)}.`);
 
+export function orNotFound<Found>(what: string, name: string, found: Found | undefined | false): Found {
+  if (!found) throw notFound(what, name);
+  return found;
+}
+
 /** An id of the wrong form is as unknown as any other. */
-export function parseId(what: string, given: unknown): string {
-  const parsed = id.safeParse(given);
-  if (!parsed.success) throw notFound(what, String(given));
-  return parsed.data;
+export const parseId = (what: string, given: string): string =>
+  orNotFound(what, given, id.safeParse(given).data);
+
+/** Runs a query on the row with this id. If it finds none, the request gets a 404. */
+export async function withId<Found>(
+  what: string,
+  given: string,
+  query: (id: string) => Promise<Found | undefined | false>,
+): Promise<Found> {
+  return orNotFound(what, given, await query(parseId(what, given)));
 }
 
 /** Express and its body parser mark a client's mistake with a 4xx `status`. */
@@ -71,17 +76,9 @@ export function sendProblems(log: Logger): ErrorRequestHandler {
     const errors = known instanceof InvalidRequest ? known.errors : undefined;
     if (request.path.startsWith("/v1/"))
       return void response.status(status).json(openAiError(status, code, detail, errors?.[0]?.field));
-    response
-      .status(status)
-      .type("application/problem+json")
-      .json({
-        type: "about:blank",
-        title: STATUS_CODES[status] ?? "",
-        status,
-        code,
-        detail,
-        errors,
-      } satisfies z.infer<typeof problem>);
+    const title = STATUS_CODES[status] ?? "";
+    const body: z.infer<typeof problem> = { type: "about:blank", title, status, code, detail, errors };
+    response.status(status).type("application/problem+json").json(body);
   };
 }
 

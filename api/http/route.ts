@@ -2,33 +2,38 @@
 import type { Request, Response } from "express";
 import { z } from "zod";
 import type { User } from "../../db/queries/users";
-import { fieldErrors } from "../../domain/validation";
-import { InvalidRequest } from "./problems";
+import type { Page } from "../../domain/contracts/tasks";
+import { fieldErrors, InvalidRequest } from "../../domain/validation";
 
-interface Call<Body, Query, Headers> {
+/** The names after the colons of a path such as `/users/:id/keys/:keyId`. */
+type ParamOf<Path> = Path extends `${string}:${infer Name}/${infer Rest}`
+  ? Name | ParamOf<Rest>
+  : Path extends `${string}:${infer Name}`
+    ? Name
+    : never;
+
+interface Call<Path, Body, Query, Headers> {
   body: Body;
   query: Query;
   headers: Headers;
-  params: Request["params"];
+  params: Record<ParamOf<Path>, string>;
   user: User;
   response: Response;
   /** Aborts when the client has gone. */
   signal: AbortSignal;
 }
 
+type Method = "get" | "post" | "put" | "patch" | "delete";
+
 interface Declaration {
-  method: "get" | "post" | "put" | "patch" | "delete";
-  /** In Express's form, such as `/tasks/:id`. */
-  path: string;
-  summary: string;
   body?: z.ZodType;
   /** The body is left unread, for `readUpload`. */
   takesFile?: boolean;
   query?: z.ZodObject;
   headers?: z.ZodObject;
-  /** The first is the usual one. */
+  /** The first is the usual one. Default: 204 for a DELETE, else 200. */
   statuses?: number[];
-  returns: z.ZodType;
+  returns?: z.ZodType;
   /** With this, the handler writes the response itself. */
   contentType?: string;
   /** Default: any user. A public route is given none, and so needs no database. */
@@ -36,6 +41,10 @@ interface Declaration {
 }
 
 export interface Route extends Declaration {
+  method: Method;
+  path: string;
+  summary: string;
+  statuses: number[];
   serve(request: Request, response: Response, user: User): Promise<void>;
 }
 
@@ -50,33 +59,45 @@ export function check<Schema extends z.ZodType>(
 
 const NO_QUERY = z.strictObject({});
 
+/** `endpoint` is a method and a path in Express's form, such as `GET /tasks/:id`. */
 export function route<
+  Endpoint extends `${Uppercase<Method>} /${string}`,
   Body extends z.ZodType,
   Query extends z.ZodObject,
   Headers extends z.ZodObject,
   Returns extends z.ZodType,
 >(
-  declaration: Declaration & { body?: Body; query?: Query; headers?: Headers; returns: Returns },
-  handle: (
-    call: Call<z.output<Body>, z.output<Query>, z.output<Headers>>,
-  ) => Promise<z.output<Returns> | void>,
+  endpoint: Endpoint,
+  summary: string,
+  declaration: Declaration & {
+    body?: Body;
+    query?: Query;
+    headers?: Headers;
+    returns?: Returns;
+    handle(
+      call: Call<Endpoint, z.output<Body>, z.output<Query>, z.output<Headers>>,
+    ): Promise<z.output<Returns> | void>;
+  },
 ): Route {
+  const [verb, path] = endpoint.split(" ") as [string, string];
+  const statuses = declaration.statuses ?? [verb === "DELETE" ? 204 : 200];
+  const query = declaration.query ?? (declaration.access === "public" ? undefined : NO_QUERY);
   return {
     ...declaration,
+    method: verb.toLowerCase() as Method,
+    path,
+    summary,
+    statuses,
     async serve(request, response, user) {
       const gone = new AbortController();
       response.on("close", () => gone.abort());
       if (response.closed) return;
-      response.status(declaration.statuses?.[0] ?? 200);
-      const result = await handle({
+      response.status(statuses[0]!);
+      const result = await declaration.handle({
         body: check(declaration.body, request.body ?? {}),
-        query: check(
-          (declaration.query ?? (declaration.access === "public" ? undefined : NO_QUERY)) as
-            Query | undefined,
-          request.query,
-        ),
+        query: check(query as Query | undefined, request.query),
         headers: check(declaration.headers, request.headers),
-        params: request.params,
+        params: request.params as Record<string, string>,
         user,
         response,
         signal: gone.signal,
@@ -87,13 +108,12 @@ export function route<
   };
 }
 
+const cursor = z.string().regex(/^\d{1,15}$/, "must be a nextCursor from an earlier page");
+
 export function pageQuery(defaultLimit: number, maxLimit: number) {
   return z.strictObject({
     limit: z.coerce.number().int().min(1).max(maxLimit).default(defaultLimit),
-    cursor: z
-      .string()
-      .regex(/^\d{1,15}$/, "must be a nextCursor from an earlier page")
-      .optional(),
+    cursor: cursor.optional(),
   });
 }
 
@@ -104,6 +124,6 @@ export function pageOf<Item extends z.ZodType>(
 }
 
 /** A list that is short enough to need no second page. */
-export function listOf<Item>(items: Item[]): { items: Item[]; nextCursor: null } {
+export function listOf<Item>(items: Item[]): Page<Item> {
   return { items, nextCursor: null };
 }

@@ -5,7 +5,7 @@ import busboy from "busboy";
 import type { Request } from "express";
 import { MAX_UPLOAD_BYTES } from "../../domain/contracts/files";
 import { ButlerError } from "../../domain/errors";
-import { InvalidRequest } from "./problems";
+import { invalidField } from "../../domain/validation";
 
 export interface Upload {
   name?: string;
@@ -18,7 +18,7 @@ const MAX_BODY_BYTES = MAX_UPLOAD_BYTES + 64 * 1024;
 const MAX_FORM_FIELDS = 20;
 
 const tooLarge = (): ButlerError => new ButlerError("body_too_large", "The file is over the limit of 20 MB.");
-const badFile = (message: string): ButlerError => new InvalidRequest([{ field: "file", message }]);
+const badFile = (message: string): ButlerError => invalidField("file", message);
 
 /** Express's own readers take in all of a body that is too large before they say so. */
 async function* readBody(request: Request): AsyncGenerator<Buffer> {

@@ -1,4 +1,3 @@
-import { z } from "zod";
 import { deleteAssistant, listAssistants, saveAssistant } from "../../db/queries/assistants";
 import { lockProviders } from "../../db/queries/providers";
 import type { User } from "../../db/queries/users";
@@ -10,9 +9,10 @@ import {
   newAssistant,
 } from "../../domain/contracts/assistants";
 import { ButlerError } from "../../domain/errors";
+import { invalidField } from "../../domain/validation";
 import type { ApiDeps } from "../deps";
 import { requireAdmin } from "../http/auth";
-import { InvalidRequest, notFound } from "../http/problems";
+import { orNotFound } from "../http/problems";
 import { listOf, pageOf, type Route, route } from "../http/route";
 import { checkModels, checkModelSettings } from "./known";
 import { checkToolNames } from "./tools";
@@ -20,7 +20,7 @@ import { checkToolNames } from "./tools";
 /** All of them are in each of the Butler's prompts. */
 const MAX_ASSISTANTS = 100;
 
-function refuseButler(name: unknown): void {
+function refuseButler(name: string): void {
   if (name === BUTLER.name)
     throw new ButlerError(
       "read_only",
@@ -30,8 +30,7 @@ function refuseButler(name: unknown): void {
 
 /** Naming a tier gives up a model of its own. */
 function withChange<Base extends object>(base: Base, change: AssistantChange): Base {
-  if (change.tier && change.model)
-    throw new InvalidRequest([{ field: "model", message: "give either tier or model" }]);
+  if (change.tier && change.model) throw invalidField("model", "give either tier or model");
   const cleared = change.settings === null && { settings: undefined };
   return { ...base, ...(change.tier && { model: null }), ...change, ...cleared };
 }
@@ -41,12 +40,11 @@ export function assistantRoutes({ db, settings, syncAssistants }: ApiDeps): Rout
     await syncAssistants();
     return [BUTLER, ...(await listAssistants(db, user.id))];
   }
-  async function get(user: User, name: unknown): Promise<Assistant> {
+  async function get(user: User, name: string): Promise<Assistant> {
     const found = (await list(user)).find((each) => each.name === name);
-    if (!found) throw notFound("assistant", String(name));
-    return found;
+    return orNotFound("assistant", name, found);
   }
-  async function getChangeable(user: User, name: unknown): Promise<Assistant> {
+  async function getChangeable(user: User, name: string): Promise<Assistant> {
     refuseButler(name);
     const found = await get(user, name);
     if (found.source !== "user") requireAdmin(user, "change a shared assistant");
@@ -72,30 +70,20 @@ export function assistantRoutes({ db, settings, syncAssistants }: ApiDeps): Rout
     return saved;
   }
 
-  const path = "/assistants/:name";
   return [
-    route(
-      {
-        method: "get",
-        path: "/assistants",
-        summary: "List the agents of your next task",
-        returns: pageOf(assistant),
-      },
-      async ({ user }) => listOf(await list(user)),
-    ),
-    route({ method: "get", path, summary: "Read an assistant", returns: assistant }, ({ user, params }) =>
-      get(user, params.name),
-    ),
-    route(
-      {
-        method: "post",
-        path: "/assistants",
-        summary: "Add an assistant",
-        body: newAssistant,
-        statuses: [201],
-        returns: assistant,
-      },
-      async ({ user, body }) => {
+    route("GET /assistants", "List the agents of your next task", {
+      returns: pageOf(assistant),
+      handle: async ({ user }) => listOf(await list(user)),
+    }),
+    route("GET /assistants/:name", "Read an assistant", {
+      returns: assistant,
+      handle: ({ user, params }) => get(user, params.name),
+    }),
+    route("POST /assistants", "Add an assistant", {
+      body: newAssistant,
+      statuses: [201],
+      returns: assistant,
+      handle: async ({ user, body }) => {
         const { template, scope, ...fields } = body;
         refuseButler(fields.name);
         if (scope === "system") requireAdmin(user, "add a shared assistant");
@@ -107,27 +95,23 @@ export function assistantRoutes({ db, settings, syncAssistants }: ApiDeps): Rout
         const base =
           template === undefined ? { ...ASSISTANT_DEFAULTS, description: "" } : await get(user, template);
         const made = withChange({ ...base, name: fields.name, source: scope }, fields);
-        if (!made.description)
-          throw new InvalidRequest([{ field: "description", message: "is required without a template" }]);
+        if (!made.description) throw invalidField("description", "is required without a template");
         await checkToolNames(db, fields.tools);
         return save(user, made, false);
       },
-    ),
-    route(
-      { method: "patch", path, summary: "Change an assistant", body: assistantChange, returns: assistant },
-      async ({ user, params, body }) => {
+    }),
+    route("PATCH /assistants/:name", "Change an assistant", {
+      body: assistantChange,
+      returns: assistant,
+      handle: async ({ user, params, body }) => {
         const found = await getChangeable(user, params.name);
         await checkToolNames(db, body.tools);
-        return save(
-          user,
-          { ...withChange(found, body), source: found.source === "user" ? "user" : "system" },
-          true,
-        );
+        const source = found.source === "user" ? "user" : "system";
+        return save(user, { ...withChange(found, body), source }, true);
       },
-    ),
-    route(
-      { method: "delete", path, summary: "Delete an assistant", statuses: [204], returns: z.unknown() },
-      async ({ user, params }) => {
+    }),
+    route("DELETE /assistants/:name", "Delete an assistant", {
+      handle: async ({ user, params }) => {
         const found = await getChangeable(user, params.name);
         if (found.source === "built-in")
           throw new ButlerError(
@@ -136,6 +120,6 @@ export function assistantRoutes({ db, settings, syncAssistants }: ApiDeps): Rout
           );
         await deleteAssistant(db, user.id, found);
       },
-    ),
+    }),
   ];
 }

@@ -3,19 +3,12 @@ import { getCallbackSecret } from "../../db/queries/callbacks";
 import type { ApiDeps } from "../deps";
 import { type Route, route } from "../http/route";
 
-export function callbackRoutes({ db }: ApiDeps): Route[] {
-  return [
-    route(
-      {
-        method: "get",
-        path: "/callbacks/secret",
-        summary: "Read the secret that your callbacks are signed with",
-        returns: z.object({ secret: z.string() }),
-      },
-      async ({ user, response }) => {
-        response.set("cache-control", "no-store");
-        return { secret: await getCallbackSecret(db, user.id) };
-      },
-    ),
-  ];
-}
+export const callbackRoutes = ({ db }: ApiDeps): Route[] => [
+  route("GET /callbacks/secret", "Read the secret that your callbacks are signed with", {
+    returns: z.object({ secret: z.string() }),
+    handle: async ({ user, response }) => {
+      response.set("cache-control", "no-store");
+      return { secret: await getCallbackSecret(db, user.id) };
+    },
+  }),
+];

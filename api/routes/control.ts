@@ -22,19 +22,12 @@ async function replayFailed(
   { dryRun, ...filter }: z.infer<typeof replayMany>,
 ): Promise<Replayed> {
   const failed = await listFailedTasks(db, user.id, { ...filter, limit: MAX_REPLAYS + 1 });
-  const result: Replayed = {
-    dryRun,
-    replayed: [],
-    skipped: [],
-    more: failed.length > MAX_REPLAYS,
-  };
+  const result: Replayed = { dryRun, replayed: [], skipped: [], more: failed.length > MAX_REPLAYS };
   for (const { id: taskId, dismissed } of failed.slice(0, MAX_REPLAYS)) {
     try {
       if (dismissed) throw new ButlerError("not_replayable", "A person cancelled the task after it failed.");
-      await replayTask(db, taskId, {
-        dryRun,
-        delayMs: result.replayed.length * settings.recovery.replayEvery,
-      });
+      const delayMs = result.replayed.length * settings.recovery.replayEvery;
+      await replayTask(db, taskId, { dryRun, delayMs });
       result.replayed.push({ id: taskId });
     } catch (error) {
       if (!(error instanceof ButlerError && error.code === "not_replayable")) throw error;
@@ -44,85 +37,65 @@ async function replayFailed(
   return result;
 }
 
-export function controlRoutes(deps: ApiDeps): Route[] {
-  const { db, dispatcher } = deps;
-  const oneTask = { method: "post", query: waitQuery, returns: task } as const;
-
-  async function replay(taskId: string, { model }: z.infer<typeof replayOne>): Promise<string> {
-    await checkModels(deps, { model });
-    await replayTask(db, taskId, { model });
-    return taskId;
-  }
-
-  return [
-    route(
-      { ...oneTask, path: "/tasks/:id/answers", summary: "Answer a pending request", body: answer },
-      async (call) => {
-        const taskId = await getOwnTaskId(deps, call.user, call.params.id);
-        await checkSeats(deps, call.body.seats ?? []);
-        await answerRequest(db, taskId, { ...call.body, requestId: parseId("request", call.body.requestId) });
-        return showTask(deps, taskId, call);
-      },
-    ),
-    route(
-      {
-        ...oneTask,
-        path: "/tasks/:id/cancel",
-        summary: "Cancel a task and all its agents",
-        body: z.strictObject({}),
-      },
-      async (call) => {
-        const taskId = await getOwnTaskId(deps, call.user, call.params.id);
-        const stop = async (run: AgentRef): Promise<void> => {
-          const stopped = waitForStatus(deps, run.agentId, {
-            until: hasEnded,
-            timeoutMs: CANCEL_PATIENCE_MS,
-            signal: new AbortController().signal,
-          });
-          await Promise.all([db.unlessFrozen(() => dispatcher.cancel(run)), stopped]);
-          await closeRun(db, run, CANCELLED);
-        };
-        await Promise.all((await requestCancel(db, taskId)).map(stop));
-        return showTask(deps, taskId, call);
-      },
-    ),
-    route(
-      {
-        ...oneTask,
-        path: "/tasks/:id/replay",
-        summary: "Replay a failed or cancelled task",
-        body: replayOne,
-        statuses: [202, 200],
-      },
-      async (call) =>
-        showTask(deps, await replay(await getOwnTaskId(deps, call.user, call.params.id), call.body), call),
-    ),
-    route(
-      {
-        ...oneTask,
-        path: "/sessions/:id/replay",
-        summary: "Replay a session's newest started task",
-        body: replayOne,
-        statuses: [202, 200],
-      },
-      async (call) => {
-        const taskId = await findNewestStartedTask(
-          db,
-          (await getOwnSession(deps, call.user, call.params.id)).id,
-        );
-        if (!taskId) throw new ButlerError("not_replayable", "The session has no task that has started.");
-        return showTask(deps, await replay(taskId, call.body), call);
-      },
-    ),
-    route(
-      {
-        method: "post",
-        path: "/tasks/replay",
-        summary: "Replay the failed tasks, one after another",
-        body: replayMany,
-        returns: replayed,
-      },
-      ({ user, body }) => replayFailed(deps, user, body),
-    ),
-  ];
+async function replay(deps: ApiDeps, taskId: string, { model }: z.infer<typeof replayOne>): Promise<void> {
+  await checkModels(deps, { model });
+  await replayTask(deps.db, taskId, { model });
 }
+
+async function cancelRun(deps: ApiDeps, run: AgentRef): Promise<void> {
+  const stopped = waitForStatus(deps, run.agentId, { until: hasEnded, timeoutMs: CANCEL_PATIENCE_MS });
+  await Promise.all([deps.db.unlessFrozen(() => deps.dispatcher.cancel(run)), stopped]);
+  await closeRun(deps.db, run, CANCELLED);
+}
+
+const oneTask = { query: waitQuery, returns: task };
+
+export const controlRoutes = (deps: ApiDeps): Route[] => [
+  route("POST /tasks/:id/answers", "Answer a pending request", {
+    ...oneTask,
+    body: answer,
+    handle: async (call) => {
+      const taskId = await getOwnTaskId(deps, call.user, call.params.id);
+      await checkSeats(deps, call.body.seats ?? []);
+      const requestId = parseId("request", call.body.requestId);
+      await answerRequest(deps.db, taskId, { ...call.body, requestId });
+      return showTask(deps, taskId, call);
+    },
+  }),
+  route("POST /tasks/:id/cancel", "Cancel a task and all its agents", {
+    ...oneTask,
+    body: z.strictObject({}),
+    handle: async (call) => {
+      const taskId = await getOwnTaskId(deps, call.user, call.params.id);
+      await Promise.all((await requestCancel(deps.db, taskId)).map((run) => cancelRun(deps, run)));
+      return showTask(deps, taskId, call);
+    },
+  }),
+  route("POST /tasks/:id/replay", "Replay a failed or cancelled task", {
+    ...oneTask,
+    body: replayOne,
+    statuses: [202, 200],
+    handle: async (call) => {
+      const taskId = await getOwnTaskId(deps, call.user, call.params.id);
+      await replay(deps, taskId, call.body);
+      return showTask(deps, taskId, call);
+    },
+  }),
+  route("POST /sessions/:id/replay", "Replay a session's newest started task", {
+    ...oneTask,
+    body: replayOne,
+    statuses: [202, 200],
+    handle: async (call) => {
+      const session = await getOwnSession(deps, call.user, call.params.id);
+      const taskId = await findNewestStartedTask(deps.db, session.id);
+      if (!taskId) throw new ButlerError("not_replayable", "The session has no task that has started.");
+      await replay(deps, taskId, call.body);
+      return showTask(deps, taskId, call);
+    },
+  }),
+  route("POST /tasks/replay", "Replay the failed tasks, one after another", {
+    body: replayMany,
+    returns: replayed,
+    handle: ({ user, body }) => replayFailed(deps, user, body),
+  }),
+];

@@ -8,7 +8,7 @@ import { councilLimits, toCharter } from "../../domain/council/settings";
 import type { Snapshot } from "../../domain/council/view";
 import type { ApiDeps } from "../deps";
 import { idempotencyHeader, idempotencyOf } from "../http/idempotency";
-import { notFound } from "../http/problems";
+import { notFound, orNotFound } from "../http/problems";
 import { type Route, route } from "../http/route";
 import { checkSeats, limitsFor } from "./known";
 import { getOwnTaskId, showTask, waitQuery } from "./task-view";
@@ -34,56 +34,41 @@ export async function startCouncil(
 
 export function councilRoutes(deps: ApiDeps): Route[] {
   async function get<Part extends keyof Snapshot>(
-    { user, params }: { user: User; params: Record<string, unknown> },
+    { user, params }: { user: User; params: { id: string } },
     part: Part,
   ): Promise<Snapshot[Part]> {
     const found = await findCouncil(deps.db, await getOwnTaskId(deps, user, params.id), part);
-    if (!found) throw notFound("council", String(params.id));
-    return found;
+    return orNotFound("council", params.id, found);
   }
 
-  const path = "/councils/:id";
   return [
-    route(
-      {
-        method: "post",
-        path: "/councils",
-        summary: "Start a council; it has its task's id",
-        body: newCouncil,
-        query: waitQuery,
-        headers: idempotencyHeader,
-        statuses: [202, 200],
-        returns: task,
-      },
-      async (call) =>
+    route("POST /councils", "Start a council; it has its task's id", {
+      body: newCouncil,
+      query: waitQuery,
+      headers: idempotencyHeader,
+      statuses: [202, 200],
+      returns: task,
+      handle: async (call) =>
         showTask(deps, await startCouncil(deps, call.user, call.body, call.headers["idempotency-key"]), call),
-    ),
-    route({ method: "get", path, summary: "Read a council", returns: council }, async (call) => ({
-      id: String(call.params.id),
-      ...(await get(call, "view")),
-    })),
-    route(
-      { method: "get", path: `${path}/ballots`, summary: "Export the ballot file", returns: ballotFile },
-      (call) => get(call, "ballots"),
-    ),
-    route(
-      {
-        method: "get",
-        path: `${path}/documents/:name`,
-        summary: "Read a document",
-        returns: z.string(),
-        contentType: "text/markdown",
-      },
-      async (call) => {
+    }),
+    route("GET /councils/:id", "Read a council", {
+      returns: council,
+      handle: async (call) => ({ id: call.params.id, ...(await get(call, "view")) }),
+    }),
+    route("GET /councils/:id/ballots", "Export the ballot file", {
+      returns: ballotFile,
+      handle: (call) => get(call, "ballots"),
+    }),
+    route("GET /councils/:id/documents/:name", "Read a document", {
+      returns: z.string(),
+      contentType: "text/markdown",
+      handle: async (call) => {
         const documents = await get(call, "documents");
         const [, text] = Object.entries(documents).find(([name]) => name === call.params.name) ?? [];
-        if (text === undefined)
-          throw notFound(
-            "document",
-            `${String(call.params.name)}; it has ${Object.keys(documents).join(", ") || "none yet"}`,
-          );
+        const names = Object.keys(documents).join(", ") || "none yet";
+        if (text === undefined) throw notFound("document", `${call.params.name}; it has ${names}`);
         call.response.type("text/markdown").set("x-content-type-options", "nosniff").send(text);
       },
-    ),
+    }),
   ];
 }

@@ -8,6 +8,8 @@ import type { ApiDeps } from "../deps";
 import { type Route, route } from "../http/route";
 import { getOwnTaskId, ignoreOutage } from "./task-view";
 
+const lastEventId = z.string().regex(/^\d{0,9}$/, "must be the id of an event");
+
 const BATCH = 200;
 const KEEP_ALIVE_MS = 15_000;
 
@@ -48,34 +50,22 @@ async function stream(
   }
 }
 
-export function eventRoutes(deps: ApiDeps): Route[] {
-  return [
-    route(
-      {
-        method: "get",
-        path: "/tasks/:id/events",
-        summary: "Follow a task's events until it ends",
-        headers: z.object({
-          "last-event-id": z
-            .string()
-            .regex(/^\d{0,9}$/, "must be the id of an event")
-            .optional(),
-        }),
-        statuses: [200, 204],
-        returns: taskEvent,
-        contentType: "text/event-stream",
-      },
-      async ({ user, params, headers, response, signal }) => {
-        const taskId = await getOwnTaskId(deps, user, params.id);
-        const afterId = Number(headers["last-event-id"] ?? 0);
-        const next = await readEvents(deps.db, taskId, afterId, 1);
-        // A browser's EventSource reconnects to a stream that closes, until it gets a 204.
-        if (hasEnded(next.status) && next.events.length === 0) return void response.status(204).end();
+export const eventRoutes = (deps: ApiDeps): Route[] => [
+  route("GET /tasks/:id/events", "Follow a task's events until it ends", {
+    headers: z.object({ "last-event-id": lastEventId.optional() }),
+    statuses: [200, 204],
+    returns: taskEvent,
+    contentType: "text/event-stream",
+    handle: async ({ user, params, headers, response, signal }) => {
+      const taskId = await getOwnTaskId(deps, user, params.id);
+      const afterId = Number(headers["last-event-id"] ?? 0);
+      const next = await readEvents(deps.db, taskId, afterId, 1);
+      // A browser's EventSource reconnects to a stream that closes, until it gets a 204.
+      if (hasEnded(next.status) && next.events.length === 0) return void response.status(204).end();
 
-        openEventStream(response);
-        await stream(deps, taskId, afterId, response, signal);
-        response.end();
-      },
-    ),
-  ];
-}
+      openEventStream(response);
+      await stream(deps, taskId, afterId, response, signal);
+      response.end();
+    },
+  }),
+];

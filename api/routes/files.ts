@@ -6,7 +6,7 @@ import { id } from "../../domain/contracts/tasks";
 import { ButlerError } from "../../domain/errors";
 import { preview } from "../../domain/text";
 import type { ApiDeps } from "../deps";
-import { notFound, parseId } from "../http/problems";
+import { withId } from "../http/problems";
 import { check, pageOf, pageQuery, type Route, route } from "../http/route";
 import { readUpload } from "../http/upload";
 import { createPdfReader } from "./pdf-text";
@@ -33,74 +33,47 @@ function requireText(content: Buffer): void {
     );
 }
 
-function found<T>(value: T | undefined | false, given: unknown): T {
-  if (!value) throw notFound("file", String(given));
-  return value;
-}
-
 export function fileRoutes({ db }: ApiDeps): Route[] {
-  const path = "/files/:id";
   const readPdf = createPdfReader();
   return [
-    route(
-      {
-        method: "post",
-        path: "/files",
-        summary: "Upload a text, Markdown, CSV or PDF file",
-        takesFile: true,
-        query: z.strictObject({ name: fileName.optional().describe("Required unless the body is a form.") }),
-        statuses: [201],
-        returns: file,
-      },
-      async ({ user, query, response, signal }) => {
+    route("POST /files", "Upload a text, Markdown, CSV or PDF file", {
+      takesFile: true,
+      query: z.strictObject({ name: fileName.optional().describe("Required unless the body is a form.") }),
+      statuses: [201],
+      returns: file,
+      handle: async ({ user, query, response, signal }) => {
         const { content, ...upload } = await readUpload(response.req);
         const { name } = check(z.object({ name: fileName }), { name: query.name ?? upload.name });
         const mediaType = getMediaType(name, upload.declaredType);
         if (mediaType !== PDF) requireText(content);
         const extracted = mediaType === PDF ? Buffer.from(await readPdf(content, signal)) : undefined;
-        const stored = await insertFile(
-          db,
-          { userId: user.id, name, mediaType, content, extracted },
-          "upload",
-        );
+        const given = { userId: user.id, name, mediaType, content, extracted };
+        const stored = await insertFile(db, given, "upload");
         response.location(`/files/${stored.id}`);
         return stored;
       },
-    ),
-    route(
-      {
-        method: "get",
-        path: "/files",
-        summary: "List files, newest first",
-        query: pageQuery(100, 200).extend({ sessionId: id.optional() }),
-        returns: pageOf(file),
-      },
-      ({ user, query }) => listFiles(db, user.id, query),
-    ),
-    route(
-      { method: "get", path, summary: "Read a file's details", returns: file },
-      async ({ user, params }) => found(await findFile(db, user.id, parseId("file", params.id)), params.id),
-    ),
-    route(
-      {
-        method: "get",
-        path: `${path}/content`,
-        summary: "Download a file",
-        contentType: "*/*",
-        returns: z.string().meta({ format: "binary" }),
-      },
-      async ({ user, params, response }) => {
-        const stored = found(await findContent(db, user.id, parseId("file", params.id)), params.id);
+    }),
+    route("GET /files", "List files, newest first", {
+      query: pageQuery(100, 200).extend({ sessionId: id.optional() }),
+      returns: pageOf(file),
+      handle: ({ user, query }) => listFiles(db, user.id, query),
+    }),
+    route("GET /files/:id", "Read a file's details", {
+      returns: file,
+      handle: ({ user, params }) => withId("file", params.id, (fileId) => findFile(db, user.id, fileId)),
+    }),
+    route("GET /files/:id/content", "Download a file", {
+      contentType: "*/*",
+      returns: z.string().meta({ format: "binary" }),
+      handle: async ({ user, params, response }) => {
+        const stored = await withId("file", params.id, (fileId) => findContent(db, user.id, fileId));
         // An agent may have written a web page, which must never run on this origin.
         response.attachment(stored.name).type(stored.mediaType).set("x-content-type-options", "nosniff");
         response.send(stored.content);
       },
-    ),
-    route(
-      { method: "delete", path, summary: "Delete a file", statuses: [204], returns: z.unknown() },
-      async ({ user, params }) => {
-        found(await deleteFile(db, user.id, parseId("file", params.id)), params.id);
-      },
-    ),
+    }),
+    route("DELETE /files/:id", "Delete a file", {
+      handle: ({ user, params }) => withId("file", params.id, (fileId) => deleteFile(db, user.id, fileId)),
+    }),
   ];
 }

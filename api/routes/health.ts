@@ -6,17 +6,20 @@ import { type Route, route } from "../http/route";
 
 const ok = z.object({ status: z.literal("ok") });
 
-export function healthRoutes({ db, dispatcher }: ApiDeps): Route[] {
-  const probe = { method: "get", returns: ok, access: "public" } as const;
-  return [
-    route({ ...probe, path: "/healthz", summary: "200 while the process is alive" }, () =>
-      Promise.resolve({ status: "ok" as const }),
-    ),
-    route({ ...probe, path: "/readyz", summary: "200 if tasks can run, else 503" }, async () => {
+export const healthRoutes = ({ db, dispatcher }: ApiDeps): Route[] => [
+  route("GET /healthz", "200 while the process is alive", {
+    access: "public",
+    returns: ok,
+    handle: () => Promise.resolve({ status: "ok" as const }),
+  }),
+  route("GET /readyz", "200 if tasks can run, else 503", {
+    access: "public",
+    returns: ok,
+    handle: async () => {
       const [, isReady] = await Promise.all([ping(db), dispatcher.isReady()]);
       if (!isReady)
         throw new ButlerError("not_ready", "Temporal can't be reached, or no worker has connected to it.");
       return { status: "ok" as const };
-    }),
-  ];
-}
+    },
+  }),
+];

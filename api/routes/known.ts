@@ -11,11 +11,13 @@ import { adviseOnProvider } from "../../domain/models/presets";
 import { splitModel } from "../../domain/models/routing";
 import type { Settings } from "../../domain/settings";
 import { preview } from "../../domain/text";
-import { InvalidRequest } from "../http/problems";
+import { invalidField, InvalidRequest } from "../../domain/validation";
+
+type ModelDeps = { db: Queryable; settings: Settings };
 
 /** `models` are by the name of their field. */
 export async function checkModels(
-  { db, settings }: { db: Queryable; settings: Settings },
+  { db, settings }: ModelDeps,
   models: Record<string, string | null | undefined>,
 ): Promise<void> {
   const named = Object.entries(models).flatMap(([field, model]) =>
@@ -42,9 +44,7 @@ export function checkModelSettings(
   { model, settings = {} }: { model: string | null; settings?: ModelSettings },
 ): void {
   if (model && Object.hasOwn(providers, splitModel(model).provider) && Object.keys(settings).length > 0)
-    throw new InvalidRequest([
-      { field: "settings", message: `can't be passed to ${model}, which is an agent CLI` },
-    ]);
+    throw invalidField("settings", `can't be passed to ${model}, which is an agent CLI`);
 }
 
 /** `base`, then what an admin set for the user, then what the request lowers. */
@@ -60,27 +60,18 @@ export function limitsFor(
   return { ...allowed, ...requested };
 }
 
-export function checkSeats(
-  deps: { db: Queryable; settings: Settings },
-  seats: { model?: string }[],
-): Promise<void> {
-  return checkModels(
-    deps,
-    Object.fromEntries(seats.map(({ model }, index) => [`seats.${index}.model`, model])),
-  );
+export function checkSeats(deps: ModelDeps, seats: { model?: string }[]): Promise<void> {
+  const models = seats.map(({ model }, index) => [`seats.${index}.model`, model] as const);
+  return checkModels(deps, Object.fromEntries(models));
 }
 
 /** Delivery checks again, but by then only the log can be told. */
 export function checkCallbackUrl({ web }: Settings, given: string | null | undefined): void {
   const url = given && new URL(given);
-  if (url && isPlainlyRefused(url, web))
-    throw new InvalidRequest([{ field: "callbackUrl", message: describeRefusal(url) }]);
+  if (url && isPlainlyRefused(url, web)) throw invalidField("callbackUrl", describeRefusal(url));
 }
 
 export async function checkOutputSchema(schema: object | undefined): Promise<void> {
   const problem = schema && (await findSchemaProblem(schema));
-  if (problem)
-    throw new InvalidRequest([
-      { field: "outputSchema", message: `is not a usable JSON Schema: ${preview(problem, 300)}` },
-    ]);
+  if (problem) throw invalidField("outputSchema", `is not a usable JSON Schema: ${preview(problem, 300)}`);
 }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { deleteMemory, listMemories, saveMemory, updateMemory } from "../../db/queries/memories";
 import { memory, memoryKey, memoryText, searchMemories } from "../../domain/contracts/memory";
 import type { ApiDeps } from "../deps";
-import { notFound, parseId } from "../http/problems";
+import { withId } from "../http/problems";
 import { listOf, pageOf, type Route, route } from "../http/route";
 
 const newMemory = z.strictObject({
@@ -14,50 +14,25 @@ const newMemory = z.strictObject({
 /** One made from the text would replace another fact that starts alike, and outlive an edit. */
 const newKey = (): string => `note-${randomBytes(5).toString("hex")}`;
 
-export function memoryRoutes({ db }: ApiDeps): Route[] {
-  const path = "/memories/:id";
-  return [
-    route(
-      {
-        method: "get",
-        path: "/memories",
-        summary: "List or search what the Butler remembers about you",
-        query: z.strictObject({ q: z.string().max(1000).default("") }),
-        returns: pageOf(memory),
-      },
-      async ({ user, query }) => listOf(searchMemories(await listMemories(db, user.id), query.q)),
-    ),
-    route(
-      {
-        method: "post",
-        path: "/memories",
-        summary: "Add a fact",
-        body: newMemory,
-        statuses: [201],
-        returns: memory,
-      },
-      ({ user, body: { text, key = newKey() } }) => saveMemory(db, user.id, { text, key }),
-    ),
-    route(
-      {
-        method: "patch",
-        path,
-        summary: "Change a fact",
-        body: z.strictObject({ text: memoryText }),
-        returns: memory,
-      },
-      async ({ user, params, body }) => {
-        const changed = await updateMemory(db, user.id, parseId("memory", params.id), body.text);
-        if (!changed) throw notFound("memory", String(params.id));
-        return changed;
-      },
-    ),
-    route(
-      { method: "delete", path, summary: "Delete a fact", statuses: [204], returns: z.unknown() },
-      async ({ user, params }) => {
-        if (!(await deleteMemory(db, user.id, { id: parseId("memory", params.id) })))
-          throw notFound("memory", String(params.id));
-      },
-    ),
-  ];
-}
+export const memoryRoutes = ({ db }: ApiDeps): Route[] => [
+  route("GET /memories", "List or search what the Butler remembers about you", {
+    query: z.strictObject({ q: z.string().max(1000).default("") }),
+    returns: pageOf(memory),
+    handle: async ({ user, query }) => listOf(searchMemories(await listMemories(db, user.id), query.q)),
+  }),
+  route("POST /memories", "Add a fact", {
+    body: newMemory,
+    statuses: [201],
+    returns: memory,
+    handle: ({ user, body: { text, key = newKey() } }) => saveMemory(db, user.id, { text, key }),
+  }),
+  route("PATCH /memories/:id", "Change a fact", {
+    body: z.strictObject({ text: memoryText }),
+    returns: memory,
+    handle: ({ user, params, body }) =>
+      withId("memory", params.id, (id) => updateMemory(db, user.id, id, body.text)),
+  }),
+  route("DELETE /memories/:id", "Delete a fact", {
+    handle: ({ user, params }) => withId("memory", params.id, (id) => deleteMemory(db, user.id, { id })),
+  }),
+];

@@ -12,12 +12,9 @@ interface Sample {
   metricName?: string;
 }
 
-function metric(
-  type: "counter" | "gauge" | "histogram",
-  name: string,
-  help: string,
-  values: Sample[],
-): object {
+type Kind = "counter" | "gauge" | "histogram";
+
+function metric(type: Kind, name: string, help: string, values: Sample[]): object {
   return { type, name, help, values, aggregator: "sum" };
 }
 
@@ -73,21 +70,14 @@ function toMetrics({ refusals, agents, usage, latencies }: Measurements): object
   ];
 }
 
-export function metricsRoutes({ db }: ApiDeps): Route[] {
-  return [
-    route(
-      {
-        method: "get",
-        path: "/metrics",
-        summary: "Prometheus metrics",
-        access: "admin",
-        returns: z.string(),
-        contentType: "text/plain",
-      },
-      async ({ response }) => {
-        const registry = AggregatorRegistry.aggregate([toMetrics(await readMeasurements(db))]);
-        response.type(registry.contentType).send(await registry.metrics());
-      },
-    ),
-  ];
-}
+export const metricsRoutes = ({ db }: ApiDeps): Route[] => [
+  route("GET /metrics", "Prometheus metrics", {
+    access: "admin",
+    returns: z.string(),
+    contentType: "text/plain",
+    handle: async ({ response }) => {
+      const registry = AggregatorRegistry.aggregate([toMetrics(await readMeasurements(db))]);
+      response.type(registry.contentType).send(await registry.metrics());
+    },
+  }),
+];

@@ -12,77 +12,54 @@ import {
 import { BUTLER } from "../../domain/agent/assistants";
 import { newRoute, storedRoute } from "../../domain/models/routing";
 import { findRoutingProblem } from "../../domain/models/routing-checks";
+import { invalidField } from "../../domain/validation";
 import type { ApiDeps } from "../deps";
 import { requireAdmin } from "../http/auth";
-import { InvalidRequest, notFound } from "../http/problems";
+import { notFound } from "../http/problems";
 import { listOf, pageOf, type Route, route } from "../http/route";
 import { checkModels, checkModelSettings } from "./known";
 
-export function routeRoutes({ db, settings, syncAssistants }: ApiDeps): Route[] {
-  return [
-    route(
-      {
-        method: "get",
-        path: "/routes",
-        summary: "List your routes and the system's",
-        returns: pageOf(storedRoute).extend({
-          problem: z.string().optional().describe("Set if your next task would lack a model."),
-        }),
-      },
-      async ({ user }) => {
-        await syncAssistants();
-        const inputs = await readRoutingInputs(db, settings, user.id);
-        return {
-          ...listOf(inputs.routes),
-          problem: findRoutingProblem(inputs, await listUsersProviders(db, settings, inputs)),
-        };
-      },
-    ),
-    route(
-      {
-        method: "post",
-        path: "/routes",
-        summary: "Set the route of a tier or an assistant",
-        body: newRoute,
-        statuses: [201],
-        returns: storedRoute,
-      },
-      async ({ user, body }) => {
-        if (body.scope === "system") requireAdmin(user, "change the system's routes");
-        await syncAssistants();
-        const owner = body.scope === "system" ? null : user.id;
-        const names = [BUTLER, ...(await listAssistants(db, owner))].map(({ name }) => name);
-        if (body.assistant !== undefined && !names.includes(body.assistant)) {
-          throw new InvalidRequest([
-            {
-              field: "assistant",
-              message: `is ${owner ? "unknown" : "not a shared assistant"}. Choose one of: ${names.join(", ")}`,
-            },
-          ]);
-        }
-        checkModelSettings(settings, body);
-        const fallbacks = body.fallbacks.map((model, index) => [`fallbacks.${index}`, model] as const);
-        return db.transaction(async (tx) => {
-          await lockProviders(tx);
-          await checkModels({ db: tx, settings }, { model: body.model, ...Object.fromEntries(fallbacks) });
-          return saveRoute(tx, user.id, body);
-        });
-      },
-    ),
-    route(
-      {
-        method: "delete",
-        path: "/routes/:id",
-        summary: "Delete a route",
-        statuses: [204],
-        returns: z.unknown(),
-      },
-      async ({ user, params }) => {
-        const found = (await listRoutes(db, user.id)).find(({ id }) => id === params.id);
-        if (!found) throw notFound("route", String(params.id));
-        if (found.scope === "system") requireAdmin(user, "change the system's routes");
-        await deleteRoute(db, found.id);
-      },
-    ),
-  ];
-}
+export const routeRoutes = ({ db, settings, syncAssistants }: ApiDeps): Route[] => [
+  route("GET /routes", "List your routes and the system's", {
+    returns: pageOf(storedRoute).extend({
+      problem: z.string().optional().describe("Set if your next task would lack a model."),
+    }),
+    handle: async ({ user }) => {
+      await syncAssistants();
+      const inputs = await readRoutingInputs(db, settings, user.id);
+      return {
+        ...listOf(inputs.routes),
+        problem: findRoutingProblem(inputs, await listUsersProviders(db, settings, inputs)),
+      };
+    },
+  }),
+  route("POST /routes", "Set the route of a tier or an assistant", {
+    body: newRoute,
+    statuses: [201],
+    returns: storedRoute,
+    handle: async ({ user, body }) => {
+      if (body.scope === "system") requireAdmin(user, "change the system's routes");
+      await syncAssistants();
+      const owner = body.scope === "system" ? null : user.id;
+      const names = [BUTLER, ...(await listAssistants(db, owner))].map(({ name }) => name);
+      const fault = owner ? "is unknown" : "is not a shared assistant";
+      if (body.assistant !== undefined && !names.includes(body.assistant))
+        throw invalidField("assistant", `${fault}. Choose one of: ${names.join(", ")}`);
+      checkModelSettings(settings, body);
+      const fallbacks = body.fallbacks.map((model, index) => [`fallbacks.${index}`, model] as const);
+      return db.transaction(async (tx) => {
+        await lockProviders(tx);
+        await checkModels({ db: tx, settings }, { model: body.model, ...Object.fromEntries(fallbacks) });
+        return saveRoute(tx, user.id, body);
+      });
+    },
+  }),
+  route("DELETE /routes/:id", "Delete a route", {
+    handle: async ({ user, params }) => {
+      const found = (await listRoutes(db, user.id)).find(({ id }) => id === params.id);
+      if (!found) throw notFound("route", params.id);
+      if (found.scope === "system") requireAdmin(user, "change the system's routes");
+      await deleteRoute(db, found.id);
+    },
+  }),
+];

@@ -13,9 +13,10 @@ import { hasEnded, newTask, type Task } from "../../domain/contracts/tasks";
 import { newCouncil } from "../../domain/council/schema";
 import { ButlerError } from "../../domain/errors";
 import { preview } from "../../domain/text";
+import { invalidField, InvalidRequest } from "../../domain/validation";
 import type { ApiDeps } from "../deps";
 import { idempotencyHeader } from "../http/idempotency";
-import { InvalidRequest, openAiError } from "../http/problems";
+import { openAiError } from "../http/problems";
 import { check, type Route, route } from "../http/route";
 import { startCouncil } from "./councils";
 import { openEventStream } from "./events";
@@ -25,14 +26,16 @@ import { startTask } from "./tasks";
 /** Node's timers hold no more. The task goes on even then. */
 const FOR_EVER_MS = 2 ** 31 - 1;
 
+const anyQuery = z.looseObject({});
+
 const describeModel = (id: string): object => ({ id, object: "model", created: 0, owned_by: "butler" });
 
-function checkModel(name: unknown): (typeof CHAT_MODELS)[number] {
+function checkModel(name: string): (typeof CHAT_MODELS)[number] {
   const model = CHAT_MODELS.find((known) => known === name);
   if (!model)
     throw new ButlerError(
       "model_not_found",
-      `There is no model "${preview(String(name))}". Choose one of: ${CHAT_MODELS.join(", ")}.`,
+      `There is no model "${preview(name)}". Choose one of: ${CHAT_MODELS.join(", ")}.`,
     );
   return model;
 }
@@ -45,19 +48,12 @@ async function start(
 ): Promise<string> {
   const { input, earlier, outputSchema } = toConversation(request);
   if (!request.messages.findLast(({ role }) => role === "user")?.content.trim())
-    throw new InvalidRequest([{ field: "messages", message: "the last message is empty" }]);
+    throw invalidField("messages", "the last message is empty");
   if (checkModel(request.model) === "butler") {
-    return startTask(
-      deps,
-      user,
-      { ...check(newTask, { input, outputSchema, interactive: false }), earlier },
-      idempotencyKey,
-    );
+    const task = check(newTask, { input, outputSchema, interactive: false });
+    return startTask(deps, user, { ...task, earlier }, idempotencyKey);
   }
-  if (outputSchema)
-    throw new InvalidRequest([
-      { field: "response_format", message: "a council answers with a document, not JSON" },
-    ]);
+  if (outputSchema) throw invalidField("response_format", "a council answers with a document, not JSON");
   const topic = [
     input,
     ...(earlier.length > 0 ? ["Said before:", ...earlier.map(({ role, text }) => `${role}: ${text}`)] : []),
@@ -92,11 +88,8 @@ function usageOf({ usage }: Task): object {
 }
 
 function failureOf({ id, error }: Task): object {
-  return openAiError(
-    502,
-    error?.code ?? "cancelled",
-    `${error?.message ?? "It was cancelled."} (task ${id})`,
-  );
+  const message = `${error?.message ?? "It was cancelled."} (task ${id})`;
+  return openAiError(502, error?.code ?? "cancelled", message);
 }
 
 const finishReason = ({ stoppedBy, truncated }: Task): string => (stoppedBy || truncated ? "length" : "stop");
@@ -123,56 +116,43 @@ async function streamAnswer(
   response.end("data: [DONE]\n\n");
 }
 
-export function openAiRoutes(deps: ApiDeps): Route[] {
-  const anyQuery = { query: z.looseObject({}), returns: z.unknown() };
-  return [
-    route(
-      {
-        ...anyQuery,
-        method: "get",
-        path: "/v1/models",
-        summary: "List the models of the OpenAI-compatible API",
-      },
-      () => Promise.resolve({ object: "list", data: CHAT_MODELS.map(describeModel) }),
-    ),
-    route(
-      { ...anyQuery, method: "get", path: "/v1/models/:model", summary: "Read one of them" },
-      async ({ params }) => describeModel(checkModel(params.model)),
-    ),
-    route(
-      {
-        ...anyQuery,
-        method: "post",
-        path: "/v1/chat/completions",
-        summary: "Run a task on a chat's messages",
-        body: chatRequest,
-        headers: idempotencyHeader,
-        contentType: "application/json",
-      },
-      async ({ user, body, headers, response, signal }) => {
-        const taskId = await start(deps, user, body, headers["idempotency-key"]).catch(renameFields);
-        // OpenAI's clients repeat a request that failed, which would pay for the task again.
-        response.set({ "x-butler-task": taskId, "x-should-retry": "false" });
-        const head = { id: `chatcmpl-${taskId}`, created: Math.floor(Date.now() / 1000), model: body.model };
-        const ending = waitForStatus(deps, taskId, { until: hasEnded, timeoutMs: FOR_EVER_MS, signal }).then(
-          async (ended) => {
-            const row = ended ? await findTask(deps.db, user.id, taskId) : undefined;
-            return row && toTask(deps, row);
-          },
-        );
-        if (body.stream)
-          return streamAnswer(response, head, ending, body.stream_options?.include_usage === true);
+export const openAiRoutes = (deps: ApiDeps): Route[] => [
+  route("GET /v1/models", "List the models of the OpenAI-compatible API", {
+    query: anyQuery,
+    handle: () => Promise.resolve({ object: "list", data: CHAT_MODELS.map(describeModel) }),
+  }),
+  route("GET /v1/models/:model", "Read one of them", {
+    query: anyQuery,
+    handle: async ({ params }) => describeModel(checkModel(params.model)),
+  }),
+  route("POST /v1/chat/completions", "Run a task on a chat's messages", {
+    query: anyQuery,
+    body: chatRequest,
+    headers: idempotencyHeader,
+    contentType: "application/json",
+    handle: async ({ user, body, headers, response, signal }) => {
+      const taskId = await start(deps, user, body, headers["idempotency-key"]).catch(renameFields);
+      // OpenAI's clients repeat a request that failed, which would pay for the task again.
+      response.set({ "x-butler-task": taskId, "x-should-retry": "false" });
+      const head = { id: `chatcmpl-${taskId}`, created: Math.floor(Date.now() / 1000), model: body.model };
+      const ending = waitForStatus(deps, taskId, { until: hasEnded, timeoutMs: FOR_EVER_MS, signal }).then(
+        async (ended) => {
+          const row = ended ? await findTask(deps.db, user.id, taskId) : undefined;
+          return row && toTask(deps, row);
+        },
+      );
+      if (body.stream)
+        return streamAnswer(response, head, ending, body.stream_options?.include_usage === true);
 
-        const task = await ending;
-        if (task?.status !== "completed") return void response.status(502).json(task && failureOf(task));
-        const choice = {
-          index: 0,
-          message: { role: "assistant", content: task.output, refusal: null },
-          finish_reason: finishReason(task),
-          logprobs: null,
-        };
-        response.json({ ...head, object: "chat.completion", choices: [choice], usage: usageOf(task) });
-      },
-    ),
-  ];
-}
+      const task = await ending;
+      if (task?.status !== "completed") return void response.status(502).json(task && failureOf(task));
+      const choice = {
+        index: 0,
+        message: { role: "assistant", content: task.output, refusal: null },
+        finish_reason: finishReason(task),
+        logprobs: null,
+      };
+      response.json({ ...head, object: "chat.completion", choices: [choice], usage: usageOf(task) });
+    },
+  }),
+];

@@ -14,8 +14,8 @@ import { describeUnpriced } from "../../domain/contracts/usage";
 import { meaningOf } from "../../domain/error-codes";
 import { defaultModelOf, type Provider, type ProviderTest } from "../../domain/models/providers";
 import { findUnservedTiers, listUses, type Use } from "../../domain/models/routing-checks";
+import { invalidField } from "../../domain/validation";
 import type { ApiDeps } from "../deps";
-import { InvalidRequest } from "../http/problems";
 
 /** Node's fetch, and so `butler doctor`, gives up on an answer after five minutes. */
 const TIMEOUT_MS = 290_000;
@@ -75,10 +75,7 @@ export async function testProvider(
   );
   const own = named ?? defaultModelOf(provider, "cheap");
   const model = inUse.find((use) => use.model === own)?.model ?? inUse[0]?.model ?? own;
-  if (!model)
-    throw new InvalidRequest([
-      { field: "model", message: "is required, as this provider has no model of its own" },
-    ]);
+  if (!model) throw invalidField("model", "is required, as this provider has no model of its own");
 
   const uses = inUse.length > 0 ? inUse : [{ model, settings: {} }];
   const stop = new AbortController();
@@ -98,16 +95,9 @@ export async function testProvider(
 
   const answered = `${[...new Set(uses.map((use) => use.model))].join(" and ")} answered.`;
   const unserved = findUnservedTiers(inputs);
-  return unserved
-    ? {
-        ok: false,
-        model,
-        problem: "model",
-        code: "no_provider",
-        message: `${answered} ${unserved}`,
-        warnings,
-      }
-    : { ok: true, model, problem: null, code: null, message: answered, warnings };
+  if (!unserved) return { ok: true, model, problem: null, code: null, message: answered, warnings };
+  const message = `${answered} ${unserved}`;
+  return { ok: false, model, problem: "model", code: "no_provider", message, warnings };
 }
 
 async function probe(
@@ -137,15 +127,11 @@ async function probe(
     closeRun(db, { agentId: taskId, run: 1 }, CANCELLED),
   );
 
-  const warnings = (await findTask(db, owner.id, taskId))?.usage.unpricedCalls
-    ? [describeUnpriced(model)]
-    : [];
+  const task = await findTask(db, owner.id, taskId);
+  const warnings = task?.usage.unpricedCalls ? [describeUnpriced(model)] : [];
   const entries = await readJournal(db, taskId, 1, MAX_CALLS);
-  if (
-    !failure &&
-    kind !== "cli" &&
-    !entries.some((entry) => entry.kind === "model" && entry.output.toolCalls.length > 0)
-  )
+  const calledTool = entries.some((entry) => entry.kind === "model" && entry.output.toolCalls.length > 0);
+  if (!failure && kind !== "cli" && !calledTool)
     warnings.push(
       `${model} did not call the tool that it was asked to, so it may never delegate or use one.`,
     );

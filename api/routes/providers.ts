@@ -11,8 +11,9 @@ import {
   providerChange,
   providerTest,
 } from "../../domain/models/providers";
+import { invalidField } from "../../domain/validation";
 import type { ApiDeps } from "../deps";
-import { InvalidRequest, notFound } from "../http/problems";
+import { orNotFound } from "../http/problems";
 import { listOf, pageOf, type Route, route } from "../http/route";
 import { testProvider } from "./provider-test";
 
@@ -26,13 +27,12 @@ export function providerRoutes(deps: ApiDeps): Route[] {
   async function list({ id }: User): Promise<Provider[]> {
     return listUsersProviders(db, settings, await readRoutingInputs(db, settings, id));
   }
-  function pick(providers: Provider[], name: unknown): Provider {
+  function pick(providers: Provider[], name: string): Provider {
     const found = providers.find((each) => each.name === name);
-    if (!found) throw notFound("provider", String(name));
-    return found;
+    return orNotFound("provider", name, found);
   }
-  const get = async (user: User, name: unknown): Promise<Provider> => pick(await list(user), name);
-  async function getStoredName(user: User, given: unknown): Promise<string> {
+  const get = async (user: User, name: string): Promise<Provider> => pick(await list(user), name);
+  async function getStoredName(user: User, given: string): Promise<string> {
     const { name, source } = await get(user, given);
     if (source !== "api")
       throw new ButlerError(
@@ -42,80 +42,56 @@ export function providerRoutes(deps: ApiDeps): Route[] {
     return name;
   }
 
-  const path = "/providers/:name";
   return [
-    route(
-      { method: "get", path: "/providers", summary: "List providers", returns: pageOf(provider) },
-      async ({ user }) => listOf(await list(user)),
-    ),
-    route({ method: "get", path, summary: "Read a provider", returns: provider }, ({ user, params }) =>
-      get(user, params.name),
-    ),
-    route(
-      {
-        method: "post",
-        path: "/providers",
-        summary: "Add a provider",
-        access: "admin",
-        body: newProvider,
-        statuses: [201],
-        returns: provider,
-      },
-      async ({ user, body: { name, kind, baseUrl = null, apiKey, model = null, preset = null } }) => {
+    route("GET /providers", "List providers", {
+      returns: pageOf(provider),
+      handle: async ({ user }) => listOf(await list(user)),
+    }),
+    route("GET /providers/:name", "Read a provider", {
+      returns: provider,
+      handle: ({ user, params }) => get(user, params.name),
+    }),
+    route("POST /providers", "Add a provider", {
+      access: "admin",
+      body: newProvider,
+      statuses: [201],
+      returns: provider,
+      handle: async ({ user, body: { name, kind, baseUrl = null, apiKey, model = null, preset = null } }) => {
         if (Object.hasOwn(settings.providers, name))
           throw new ButlerError("already_exists", `butler.toml already has a provider named ${name}.`);
         await insertProvider(db, { name, kind, preset, baseUrl, model, sealedKey: seal(name, apiKey) });
         return get(user, name);
       },
-    ),
-    route(
-      {
-        method: "patch",
-        path,
-        summary: "Change a provider, or rotate its key",
-        access: "admin",
-        body: providerChange,
-        returns: provider,
-      },
-      async ({ user, params, body }) => {
+    }),
+    route("PATCH /providers/:name", "Change a provider, or rotate its key", {
+      access: "admin",
+      body: providerChange,
+      returns: provider,
+      handle: async ({ user, params, body }) => {
         const name = await getStoredName(user, params.name);
         await updateProvider(db, name, (row) => {
           const { apiKey, ...change } = body;
           // Or a key could be read out by pointing its provider at one's own server.
           if (apiKey === undefined && row.sealedKey && (change.baseUrl ?? row.baseUrl) !== row.baseUrl) {
-            throw new InvalidRequest([
-              { field: "apiKey", message: "must be given again when baseUrl changes" },
-            ]);
+            throw invalidField("apiKey", "must be given again when baseUrl changes");
           }
           return { ...row, ...change, sealedKey: apiKey === undefined ? row.sealedKey : seal(name, apiKey) };
         });
         return get(user, name);
       },
-    ),
-    route(
-      {
-        method: "delete",
-        path,
-        summary: "Delete a provider",
-        access: "admin",
-        statuses: [204],
-        returns: z.unknown(),
-      },
-      async ({ user, params }) => deleteProvider(db, await getStoredName(user, params.name)),
-    ),
-    route(
-      {
-        method: "post",
-        path: `${path}/test`,
-        summary: "Send what a task sends, and say what is wrong if it fails",
-        access: "admin",
-        body: z.strictObject({ model: ownModel.optional() }),
-        returns: providerTest,
-      },
-      async ({ user, params, body, signal }) => {
-        const tested = pick(await listProviders(db, settings, [`${String(params.name)}/`]), params.name);
+    }),
+    route("DELETE /providers/:name", "Delete a provider", {
+      access: "admin",
+      handle: async ({ user, params }) => deleteProvider(db, await getStoredName(user, params.name)),
+    }),
+    route("POST /providers/:name/test", "Send what a task sends, and say what is wrong if it fails", {
+      access: "admin",
+      body: z.strictObject({ model: ownModel.optional() }),
+      returns: providerTest,
+      handle: async ({ user, params, body, signal }) => {
+        const tested = pick(await listProviders(db, settings, [`${params.name}/`]), params.name);
         return testProvider(deps, tested, body.model && `${tested.name}/${body.model}`, { user, signal });
       },
-    ),
+    }),
   ];
 }

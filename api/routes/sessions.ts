@@ -3,39 +3,24 @@ import { findSession, listMessages, listSessions } from "../../db/queries/sessio
 import type { User } from "../../db/queries/users";
 import { message, type Session, session } from "../../domain/contracts/tasks";
 import type { ApiDeps } from "../deps";
-import { notFound, parseId } from "../http/problems";
+import { withId } from "../http/problems";
 import { pageOf, pageQuery, type Route, route } from "../http/route";
 
-export async function getOwnSession({ db }: ApiDeps, user: User, given: unknown): Promise<Session> {
-  const found = await findSession(db, user.id, parseId("session", given));
-  if (!found) throw notFound("session", String(given));
-  return found;
+export function getOwnSession({ db }: ApiDeps, user: User, given: string): Promise<Session> {
+  return withId("session", given, (id) => findSession(db, user.id, id));
 }
 
-export function sessionRoutes(deps: ApiDeps): Route[] {
-  const withMessages = z.object({ ...session.shape, messages: z.array(message) });
-  return [
-    route(
-      {
-        method: "get",
-        path: "/sessions",
-        summary: "List sessions, newest first",
-        query: pageQuery(50, 200),
-        returns: pageOf(session),
-      },
-      ({ user, query }) => listSessions(deps.db, user.id, query),
-    ),
-    route(
-      {
-        method: "get",
-        path: "/sessions/:id",
-        summary: "Read a session and its messages",
-        returns: withMessages,
-      },
-      async ({ user, params }) => {
-        const found = await getOwnSession(deps, user, params.id);
-        return { ...found, messages: await listMessages(deps.db, found.id) };
-      },
-    ),
-  ];
-}
+export const sessionRoutes = (deps: ApiDeps): Route[] => [
+  route("GET /sessions", "List sessions, newest first", {
+    query: pageQuery(50, 200),
+    returns: pageOf(session),
+    handle: ({ user, query }) => listSessions(deps.db, user.id, query),
+  }),
+  route("GET /sessions/:id", "Read a session and its messages", {
+    returns: z.object({ ...session.shape, messages: z.array(message) }),
+    handle: async ({ user, params }) => {
+      const found = await getOwnSession(deps, user, params.id);
+      return { ...found, messages: await listMessages(deps.db, found.id) };
+    },
+  }),
+];

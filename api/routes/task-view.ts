@@ -8,7 +8,7 @@ import { hasEnded, type Task, type TaskStatus } from "../../domain/contracts/tas
 import { linkToTask } from "../../domain/contracts/temporal-links";
 import { hasCode } from "../../domain/errors";
 import type { ApiDeps } from "../deps";
-import { notFound, parseId } from "../http/problems";
+import { notFound, orNotFound, parseId } from "../http/problems";
 
 export const waitQuery = z.strictObject({
   wait: z.coerce
@@ -19,7 +19,7 @@ export const waitQuery = z.strictObject({
     .describe("Seconds to wait for the task to end or to wait for a person."),
 });
 
-export async function getOwnTaskId({ db }: ApiDeps, user: User, given: unknown): Promise<string> {
+export async function getOwnTaskId({ db }: ApiDeps, user: User, given: string): Promise<string> {
   const taskId = parseId("task", given);
   if (!(await ownsTask(db, user.id, taskId))) throw notFound("task", taskId);
   return taskId;
@@ -29,10 +29,10 @@ export function toTask(deps: ApiDeps, row: TaskRow): Task {
   return presentTask(row, linkToTask(deps, row.id, row.temporalRunId));
 }
 
-export interface Wait {
+interface Wait {
   until: (status: TaskStatus) => boolean;
   timeoutMs: number;
-  signal: AbortSignal;
+  signal?: AbortSignal;
 }
 
 /** Returns false if the time ran out first. It outlasts a restart of Postgres. */
@@ -43,7 +43,7 @@ export async function waitForStatus(
 ): Promise<boolean> {
   const stop = new AbortController();
   const timer = setTimeout(() => stop.abort(), timeoutMs);
-  signal.addEventListener("abort", () => stop.abort());
+  signal?.addEventListener("abort", () => stop.abort());
   try {
     for await (const _ of changes.watch(taskId, "status", stop.signal)) {
       const status = await getStatus(db, taskId).catch(ignoreOutage);
@@ -76,7 +76,5 @@ export async function showTask(
   const until = (status: TaskStatus): boolean => hasEnded(status) || status === "waiting";
   if (query.wait > 0 && (await waitForStatus(deps, taskId, { until, timeoutMs: query.wait * 1000, signal })))
     response.status(200);
-  const row = await findTask(deps.db, user.id, taskId);
-  if (!row) throw notFound("task", taskId);
-  return toTask(deps, row);
+  return toTask(deps, orNotFound("task", taskId, await findTask(deps.db, user.id, taskId)));
 }

@@ -43,68 +43,46 @@ export async function startTask(
   return taskId;
 }
 
-export function taskRoutes(deps: ApiDeps): Route[] {
-  const { db } = deps;
-  return [
-    route(
-      {
-        method: "post",
-        path: "/tasks",
-        summary: "Start a task, or answer the question that its session waits on",
-        body: newTask,
-        query: waitQuery,
-        headers: idempotencyHeader,
-        statuses: [202, 200],
-        returns: task,
-      },
-      async (call) => {
-        const taskId = await startTask(deps, call.user, call.body, call.headers["idempotency-key"]);
-        call.response.location(`/tasks/${taskId}`);
-        return showTask(deps, taskId, call);
-      },
-    ),
-    route(
-      {
-        method: "get",
-        path: "/tasks",
-        summary: "List tasks, newest first",
-        query: pageQuery(50, 200).extend({
-          status: taskStatus.optional(),
-          kind: task.shape.kind.optional(),
-          sessionId: id.optional(),
-        }),
-        returns: pageOf(task),
-      },
-      async ({ user, query }) => {
-        const page = await listTasks(db, user.id, query);
-        return { ...page, items: page.items.map((row) => toTask(deps, row)) };
-      },
-    ),
-    route(
-      { method: "get", path: "/tasks/:id", summary: "Read a task", query: waitQuery, returns: task },
-      async (call) => showTask(deps, await getOwnTaskId(deps, call.user, call.params.id), call),
-    ),
-    route(
-      {
-        method: "get",
-        path: "/tasks/:id/steps",
-        summary: "Read a task's journal",
-        query: pageQuery(200, 1000),
-        returns: pageOf(step),
-      },
-      async ({ user, params, query }) => {
-        const page = await listSteps(db, await getOwnTaskId(deps, user, params.id), query);
-        return { ...page, items: page.items.map(withoutInternals) };
-      },
-    ),
-    route(
-      {
-        method: "get",
-        path: "/tasks/:id/audit",
-        summary: "Read a task's agents and brake decisions",
-        returns: audit,
-      },
-      async ({ user, params }) => getAudit(db, await getOwnTaskId(deps, user, params.id)),
-    ),
-  ];
-}
+export const taskRoutes = (deps: ApiDeps): Route[] => [
+  route("POST /tasks", "Start a task, or answer the question that its session waits on", {
+    body: newTask,
+    query: waitQuery,
+    headers: idempotencyHeader,
+    statuses: [202, 200],
+    returns: task,
+    handle: async (call) => {
+      const taskId = await startTask(deps, call.user, call.body, call.headers["idempotency-key"]);
+      call.response.location(`/tasks/${taskId}`);
+      return showTask(deps, taskId, call);
+    },
+  }),
+  route("GET /tasks", "List tasks, newest first", {
+    query: pageQuery(50, 200).extend({
+      status: taskStatus.optional(),
+      kind: task.shape.kind.optional(),
+      sessionId: id.optional(),
+    }),
+    returns: pageOf(task),
+    handle: async ({ user, query }) => {
+      const page = await listTasks(deps.db, user.id, query);
+      return { ...page, items: page.items.map((row) => toTask(deps, row)) };
+    },
+  }),
+  route("GET /tasks/:id", "Read a task", {
+    query: waitQuery,
+    returns: task,
+    handle: async (call) => showTask(deps, await getOwnTaskId(deps, call.user, call.params.id), call),
+  }),
+  route("GET /tasks/:id/steps", "Read a task's journal", {
+    query: pageQuery(200, 1000),
+    returns: pageOf(step),
+    handle: async ({ user, params, query }) => {
+      const page = await listSteps(deps.db, await getOwnTaskId(deps, user, params.id), query);
+      return { ...page, items: page.items.map(withoutInternals) };
+    },
+  }),
+  route("GET /tasks/:id/audit", "Read a task's agents and brake decisions", {
+    returns: audit,
+    handle: async ({ user, params }) => getAudit(deps.db, await getOwnTaskId(deps, user, params.id)),
+  }),
+];

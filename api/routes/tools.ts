@@ -1,8 +1,8 @@
 import type { Queryable } from "../../db/pool";
 import { findCatalog } from "../../db/queries/tool-catalog";
 import { mayExist, toolCatalog, UNLISTED_TOOLS } from "../../domain/contracts/tool-catalog";
+import { InvalidRequest } from "../../domain/validation";
 import type { ApiDeps } from "../deps";
-import { InvalidRequest } from "../http/problems";
 import { type Route, route } from "../http/route";
 
 export async function checkToolNames(db: Queryable, names: string[] | null | undefined): Promise<void> {
@@ -16,16 +16,9 @@ export async function checkToolNames(db: Queryable, names: string[] | null | und
   if (errors.length > 0) throw new InvalidRequest(errors.slice(0, 20));
 }
 
-export function toolRoutes({ db }: ApiDeps): Route[] {
-  return [
-    route(
-      {
-        method: "get",
-        path: "/tools",
-        summary: "List the tools, and the state of each MCP server",
-        returns: toolCatalog,
-      },
-      async () => (await findCatalog(db)) ?? { items: [], servers: [] },
-    ),
-  ];
-}
+export const toolRoutes = ({ db }: ApiDeps): Route[] => [
+  route("GET /tools", "List the tools, and the state of each MCP server", {
+    returns: toolCatalog,
+    handle: async () => (await findCatalog(db)) ?? { items: [], servers: [] },
+  }),
+];

@@ -4,6 +4,7 @@ import { usage } from "../../domain/contracts/tasks";
 import { usageRow } from "../../domain/contracts/usage";
 import { USAGE_GROUPS } from "../../domain/contracts/users";
 import type { ApiDeps } from "../deps";
+import { visibleUserId } from "../http/auth";
 import { listOf, pageOf, type Route, route } from "../http/route";
 
 const DAY_MS = 86_400_000;
@@ -23,21 +24,14 @@ const query = z.strictObject({
     .describe("Any of day, user, model and assistant, with commas."),
 });
 
-export function usageRoutes({ db }: ApiDeps): Route[] {
-  return [
-    route(
-      {
-        method: "get",
-        path: "/usage",
-        summary: "Calls, tokens and cost: your own, or as an admin everyone's",
-        query,
-        returns: pageOf(usageRow).extend({ total: usage.optional() }),
-      },
-      async ({ user, query: { from = daysAgo(29), to = daysAgo(0), groupBy } }) => {
-        const filter = { from, to, userId: user.role === "admin" ? undefined : user.id };
-        const [total] = await sumUsage(db, { ...filter, groupBy: [] });
-        return { ...listOf(await sumUsage(db, { ...filter, groupBy })), total };
-      },
-    ),
-  ];
-}
+export const usageRoutes = ({ db }: ApiDeps): Route[] => [
+  route("GET /usage", "Calls, tokens and cost: your own, or as an admin everyone's", {
+    query,
+    returns: pageOf(usageRow).extend({ total: usage.optional() }),
+    handle: async ({ user, query: { from = daysAgo(29), to = daysAgo(0), groupBy } }) => {
+      const filter = { from, to, userId: visibleUserId(user) };
+      const [total] = await sumUsage(db, { ...filter, groupBy: [] });
+      return { ...listOf(await sumUsage(db, { ...filter, groupBy })), total };
+    },
+  }),
+];

@@ -1,9 +1,9 @@
 /** Schedules, and the only code that reads a cron line: Temporal is told the instant that comes out. */
 import { CronDate, CronExpressionParser } from "cron-parser";
 import { z } from "zod";
-import { ButlerError, messageOf } from "../errors";
+import { messageOf } from "../errors";
 import { preview } from "../text";
-import { describeFields, type FieldError, httpUrl, timeZone, words } from "../validation";
+import { httpUrl, invalidField, timeZone, words } from "../validation";
 import { id, timestamp } from "./tasks";
 
 export const MAX_SCHEDULES = 100;
@@ -58,15 +58,6 @@ export const schedule = z
   .meta({ id: "Schedule" });
 export type Schedule = z.infer<typeof schedule>;
 
-export class InvalidSchedule extends ButlerError {
-  readonly errors: FieldError[];
-
-  constructor(field: string, message: string) {
-    super("invalid_request", describeFields([{ field, message }]));
-    this.errors = [{ field, message }];
-  }
-}
-
 export function nextOfCron(cron: string, tz: string, after: Date): string {
   return CronExpressionParser.parse(cron, { tz, currentDate: after }).next().toDate().toISOString();
 }
@@ -77,7 +68,7 @@ function firstOfCron(cron: string, tz: string, now: Date): string {
     nextOfCron(cron, "UTC", now);
     return nextOfCron(cron, tz, now);
   } catch (error) {
-    throw new InvalidSchedule("cron", `is invalid or never fires (${preview(messageOf(error), 200)})`);
+    throw invalidField("cron", `is invalid or never fires (${preview(messageOf(error), 200)})`);
   }
 }
 
@@ -93,7 +84,7 @@ export const noTiming = (zone: string): Timing => ({
 
 /** A change that leaves the times alone keeps a firing that is due, and does not bring back one that is over. */
 export function changeTiming(old: Timing, change: ScheduleChange, now: Date): Timing {
-  if (change.cron && change.at) throw new InvalidSchedule("at", "can't be given together with cron");
+  if (change.cron && change.at) throw invalidField("at", "can't be given together with cron");
   const zone = change.timeZone ?? old.timeZone;
   const paused = change.paused ?? old.paused;
   const cron = change.at ? null : (change.cron ?? old.cron);
@@ -105,10 +96,10 @@ export function changeTiming(old: Timing, change: ScheduleChange, now: Date): Ti
     return { cron, at: null, timeZone: zone, paused, nextAt: paused ? null : next };
   }
   const at = change.at ? new CronDate(change.at, zone).toDate().toISOString() : old.at;
-  if (!at) throw new InvalidSchedule("cron", "is required, unless at is given");
+  if (!at) throw invalidField("cron", "is required, unless at is given");
   const isSame = at === old.at && !resumes;
   if (!isSame && Date.parse(at) <= now.getTime())
-    throw new InvalidSchedule("at", `has passed: it is now ${now.toISOString()}`);
-  if (Date.parse(at) >= END_OF_TIME) throw new InvalidSchedule("at", "must be before the year 2100");
+    throw invalidField("at", `has passed: it is now ${now.toISOString()}`);
+  if (Date.parse(at) >= END_OF_TIME) throw invalidField("at", "must be before the year 2100");
   return { cron: null, at, timeZone: zone, paused, nextAt: paused ? null : isSame ? old.nextAt : at };
 }

@@ -5,6 +5,9 @@ import { ButlerError } from "../errors";
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 export type JsonObject = { [key: string]: Json };
 
+export const isJsonObject = (value: unknown): value is JsonObject =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
 export interface ToolCall {
   /** Never empty, and unique within its reply. */
   id: string;
