@@ -19,6 +19,7 @@ export interface Secrets {
 const CIPHER = "aes-256-gcm";
 const derive = (master: string, purpose: string, bytes: number): Buffer =>
   Buffer.from(hkdfSync("sha256", master, "butler", purpose, bytes));
+const cipherKey = (master: string): Buffer => derive(master, "provider keys", 32);
 const fingerprint = (master: string): string => derive(master, "fingerprint", 6).toString("hex");
 
 /** The sealed form is `v1.FINGERPRINT.NONCE.CIPHERTEXT.TAG`, the last three in base64url. */
@@ -33,9 +34,7 @@ export function createSecrets(keys: MasterKeys): Secrets {
     seal(name, secret) {
       const master = keys.forSealing();
       const nonce = randomBytes(12);
-      const cipher = createCipheriv(CIPHER, derive(master, "provider keys", 32), nonce).setAAD(
-        Buffer.from(name),
-      );
+      const cipher = createCipheriv(CIPHER, cipherKey(master), nonce).setAAD(Buffer.from(name));
       const parts = [nonce, Buffer.concat([cipher.update(secret), cipher.final()]), cipher.getAuthTag()];
       return ["v1", fingerprint(master), ...parts.map((part) => part.toString("base64url"))].join(".");
     },
@@ -51,9 +50,7 @@ export function createSecrets(keys: MasterKeys): Secrets {
           `The key of provider ${name} was stored under another master key. Give every process the same BUTLER_MASTER_KEY.`,
         );
       }
-      const decipher = createDecipheriv(CIPHER, derive(master, "provider keys", 32), nonce, {
-        authTagLength: 16,
-      });
+      const decipher = createDecipheriv(CIPHER, cipherKey(master), nonce, { authTagLength: 16 });
       decipher.setAAD(Buffer.from(name)).setAuthTag(tag);
       return Buffer.concat([decipher.update(data), decipher.final()]).toString();
     },

@@ -61,6 +61,7 @@ const allLimits = z.strictObject({
 /** `maxActiveTime` is in milliseconds. */
 export type Limits = z.infer<typeof allLimits>;
 export const someLimits = allLimits.partial();
+const LIMIT_NAMES = allLimits.keyof().options;
 
 export const DEFAULT_LIMITS: Limits = {
   maxDepth: 2,
@@ -81,19 +82,14 @@ export const DEFAULT_LIMITS: Limits = {
 
 /** Each limit is the lower of the two. */
 export function narrowLimits<Base extends Limits>(base: Base, cap: Partial<Limits> | null): Base {
-  const lower = allLimits
-    .keyof()
-    .options.map((name) => [name, Math.min(base[name], cap?.[name] ?? Infinity)]);
+  const lower = LIMIT_NAMES.map((name) => [name, Math.min(base[name], cap?.[name] ?? Infinity)]);
   return { ...base, ...(Object.fromEntries(lower) as Limits) };
 }
 
 /** A request may lower a limit, never raise it. */
 export function findRaisedLimits(allowed: Limits, requested: Partial<Limits>): FieldError[] {
-  return allLimits
-    .keyof()
-    .options.filter((name) => (requested[name] ?? 0) > allowed[name])
-    .map((name) => ({
-      field: `limits.${name}`,
-      message: `is above the server's limit of ${name === "maxActiveTime" ? formatDuration(allowed[name]) : allowed[name]}; a request can only lower it`,
-    }));
+  return LIMIT_NAMES.filter((name) => (requested[name] ?? 0) > allowed[name]).map((name) => ({
+    field: `limits.${name}`,
+    message: `is above the server's limit of ${name === "maxActiveTime" ? formatDuration(allowed[name]) : allowed[name]}; a request can only lower it`,
+  }));
 }

@@ -1,6 +1,5 @@
+/** What workflows, activities and Temporal clients agree on. It is bundled into workflows, so it imports only types. */
 import type { ErrorCode } from "../error-codes";
-
-/** What workflows, activities and Temporal clients agree on. It is bundled into workflows, so it imports nothing. */
 
 export const TASK_WORKFLOW = "taskWorkflow";
 export const COUNCIL_WORKFLOW = "councilWorkflow";

@@ -1,5 +1,5 @@
 /** A setting's `extraBody`: fields of one server's own, added to what Butler sends. */
-import type { Json, JsonObject } from "./model";
+import { isJsonObject, type JsonObject } from "./model";
 
 /** The budgets, the stream and the transcript rest on these, under each name that a server knows. */
 const RESERVED = [
@@ -13,7 +13,7 @@ const PASSED_THROUGH = ["extra_body", "options"];
 /** Why it can't be sent, if so. */
 export function findExtraBodyProblem(extraBody: JsonObject): string | undefined {
   const keys = [extraBody, ...PASSED_THROUGH.map((key) => extraBody[key])]
-    .filter(isObject)
+    .filter(isJsonObject)
     .flatMap(Object.keys);
   const reserved = keys.find((key) => RESERVED.some((names) => names.test(key)));
   return reserved && `extraBody may not set "${reserved}", which Butler sets itself`;
@@ -23,11 +23,7 @@ export function findExtraBodyProblem(extraBody: JsonObject): string | undefined 
 export function withExtraBody<Body extends object>(body: Body, extraBody: JsonObject = {}): Body {
   const extras = Object.entries(extraBody).map(([key, extra]) => {
     const own = (body as JsonObject)[key];
-    return [key, isObject(own) && isObject(extra) ? { ...own, ...extra } : extra] as const;
+    return [key, isJsonObject(own) && isJsonObject(extra) ? { ...own, ...extra } : extra] as const;
   });
   return { ...body, ...Object.fromEntries(extras) };
-}
-
-function isObject(value: Json | undefined): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -23,6 +23,9 @@ function checkExtraBody(body: Record<string, unknown>, context: z.RefinementCtx)
   if (redirect) refuse(`may not set "${redirect}", which would send the call elsewhere`);
 }
 
+const anyObject = z.record(z.string(), z.unknown(), "must be a JSON object");
+const extraBody = anyObject.superRefine(checkExtraBody) as z.ZodType<JsonObject, JsonObject>;
+
 const upTo = (max: number): z.ZodNumber => z.number(`must be a number from 0 to ${max}`).min(0).max(max);
 
 export const modelSettings = z
@@ -38,12 +41,7 @@ export const modelSettings = z
       .min(1)
       .max(1e9)
       .describe("Lowers the task's maxOutputTokens, and never raises it."),
-    extraBody: (
-      z.record(z.string(), z.unknown(), "must be a JSON object").superRefine(checkExtraBody) as z.ZodType<
-        JsonObject,
-        JsonObject
-      >
-    ).describe("Added to the top level of the request's body."),
+    extraBody: extraBody.describe("Added to the top level of the request's body."),
   })
   .partial()
   .meta({ id: "ModelSettings", description: "A provider is sent only what is set." });

@@ -3,7 +3,7 @@
  * refuses fails the whole request. The result only ever allows more, so arguments are still checked
  * against the full schema, and what a model needs to know of a dropped keyword is said in words.
  */
-import type { Json, JsonObject } from "./model";
+import { isJsonObject, type Json, type JsonObject } from "./model";
 
 export type PortableSchema = { schema: JsonObject; problem?: undefined } | { problem: string };
 
@@ -69,7 +69,7 @@ function spend({ left }: Walk, { parts = 0, chars = 0 }: Partial<Walk["left"]>):
 function toShape(schema: Json | undefined, outer: Walk): Shape {
   if (outer.path.length > MAX_DEPTH) throw new TooLarge();
   spend(outer, { parts: 1 });
-  if (!isObject(schema)) return {};
+  if (!isJsonObject(schema)) return {};
   const texts = [schema.description, choicesOf(schema), schema.required, schema.default];
   spend(outer, { chars: JSON.stringify(texts).length });
   // A schema that holds itself is written out once.
@@ -105,7 +105,7 @@ function typesOf(schema: JsonObject): string[] {
 function toTypedShape(type: string, schema: JsonObject, walk: Walk): Shape {
   if (type === "object") return toObjectShape(schema, walk);
   if (type === "array") {
-    const items = [...listOf(schema.prefixItems), ...[schema.items ?? []].flat()].filter(isObject);
+    const items = [...listOf(schema.prefixItems), ...[schema.items ?? []].flat()].filter(isJsonObject);
     return { type, items: either(items.map((each) => toShape(each, walk))) };
   }
   if (type === "string") {
@@ -119,8 +119,8 @@ function toTypedShape(type: string, schema: JsonObject, walk: Walk): Shape {
 }
 
 function toObjectShape(schema: JsonObject, walk: Walk): Shape {
-  const named = Object.entries(isObject(schema.properties) ? schema.properties : {});
-  const patterned = isObject(schema.patternProperties) ? Object.values(schema.patternProperties) : [];
+  const named = Object.entries(isJsonObject(schema.properties) ? schema.properties : {});
+  const patterned = isJsonObject(schema.patternProperties) ? Object.values(schema.patternProperties) : [];
   const others = [...patterned, schema.additionalProperties].filter(Boolean);
   const required = listOf(schema.required).filter((name) => typeof name === "string");
   // A name that is only required becomes a property too.
@@ -249,8 +249,6 @@ function findReferred(root: JsonObject, reference: string): Json | undefined {
     .reduce<Json | undefined>((parent, key) => (Object(parent) as JsonObject)[key], root);
 }
 
-const isObject = (value: Json | undefined): value is JsonObject =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 const choicesOf = (schema: JsonObject): Json[] =>
   schema.const === undefined ? listOf(schema.enum) : [schema.const];

@@ -57,13 +57,11 @@ type Variables = Partial<Record<Variable, string>>;
 
 const keyVariable = (name: Preset): Variable => `${name.toUpperCase()}_API_KEY` as Variable;
 const urlVariable = (name: Preset): Variable => `${name.toUpperCase()}_BASE_URL` as Variable;
+const VARIABLES = ["OLLAMA_HOST", ...PRESET_NAMES.flatMap((name) => [keyVariable(name), urlVariable(name)])];
 
 /** These may be set for another program's sake, so no value of theirs stops the start. */
 export const presetVariables = Object.fromEntries(
-  ["OLLAMA_HOST", ...PRESET_NAMES.flatMap((name) => [keyVariable(name), urlVariable(name)])].map((name) => [
-    name,
-    z.string().optional(),
-  ]),
+  VARIABLES.map((name) => [name, z.string().optional()]),
 ) as Record<Variable, z.ZodOptional<z.ZodString>>;
 
 /** The variable that says where a preset's server is. */
@@ -92,14 +90,13 @@ function baseUrlOf(name: Preset, env: Variables): string | undefined {
   return PRESETS[name].local ? given.replace(/^(\w+:\/\/[^/]+)\/?$/, "$1/v1") : given;
 }
 
+const optionalUrl = z.url({ protocol: /^https?$/ }).optional();
+
 /** What a preset still needs before a model of it can be named, in words. */
 function findPresetFault(name: string, env: Variables): string | undefined {
   if (!isPreset(name)) return undefined;
   if (!PRESETS[name].local && !env[keyVariable(name)]) return `Set ${keyVariable(name)}`;
-  const isUrl = z
-    .url({ protocol: /^https?$/ })
-    .optional()
-    .safeParse(baseUrlOf(name, env)).success;
+  const isUrl = optionalUrl.safeParse(baseUrlOf(name, env)).success;
   return isUrl ? undefined : `Correct the address in ${addressVariable(name, env)}`;
 }
 

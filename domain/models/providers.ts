@@ -55,11 +55,8 @@ export const newProvider = providerChange
     const url = given.baseUrl ?? (kind === known.kind ? known.baseUrl : undefined);
     if (kind && (url || kind === "anthropic" || kind === "openai"))
       return { ...given, kind, baseUrl: url, preset: [preset, given.name].find(isPreset) };
-    context.addIssue({
-      code: "custom",
-      path: [kind ? "baseUrl" : "kind"],
-      message: "is required without a preset",
-    });
+    const missing = kind ? "baseUrl" : "kind";
+    context.addIssue({ code: "custom", path: [missing], message: "is required without a preset" });
     return z.NEVER;
   });
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { duration, interval } from "../duration";
+import { words } from "../validation";
 
 export const approval = z.enum(["always", "writes", "never"], 'must be "always", "writes" or "never"');
 export type Approval = z.infer<typeof approval>;
@@ -43,6 +44,6 @@ export const mcpServer = z.strictObject({
 export type McpServerSettings = z.infer<typeof mcpServer>;
 
 export const mcpSettings = z.record(
-  z.string().regex(/\S/, "must not be empty"),
+  words,
   mcpServer.refine(({ command, url }) => !(command && url), "give either command or url"),
 );
