@@ -1,7 +1,7 @@
-import { Anchor } from "@mantine/core";
 import { Component, lazy, type ReactNode, Suspense } from "react";
-import { Link, Route, Routes, useLocation } from "react-router";
+import { Route, Routes, useLocation } from "react-router";
 import { Page, Pending, Problem } from "./components/page";
+import { PageLink } from "./components/text";
 import { useMe } from "./lib/api";
 import ChatPage from "./pages/chat";
 import { SignIn } from "./pages/sign-in";
@@ -51,9 +51,7 @@ export function App(): ReactNode {
 function NoSuchPage(): ReactNode {
   return (
     <Page title="No such page">
-      <Anchor component={Link} to="/">
-        Start a chat
-      </Anchor>
+      <PageLink to="/">Start a chat</PageLink>
     </Page>
   );
 }

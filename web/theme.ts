@@ -1,5 +1,10 @@
 import { createTheme, type CSSVariablesResolver } from "@mantine/core";
 
+const dialog = {
+  defaultProps: { closeButtonProps: { "aria-label": "Close" } },
+  styles: { title: { fontWeight: 600 } },
+};
+
 export const theme = createTheme({
   primaryColor: "indigo",
   primaryShade: 8,
@@ -9,14 +14,9 @@ export const theme = createTheme({
   headings: { fontWeight: "600" },
   components: {
     Badge: { defaultProps: { variant: "light", tt: "none", fw: 600 } },
-    Modal: {
-      defaultProps: { closeButtonProps: { "aria-label": "Close" } },
-      styles: { title: { fontWeight: 600 } },
-    },
-    Drawer: {
-      defaultProps: { closeButtonProps: { "aria-label": "Close" } },
-      styles: { title: { fontWeight: 600 } },
-    },
+    ActionIcon: { defaultProps: { variant: "subtle", color: "gray" } },
+    Modal: dialog,
+    Drawer: dialog,
   },
 });
 

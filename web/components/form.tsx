@@ -1,5 +1,6 @@
-import { Button, Group, Modal, Stack } from "@mantine/core";
-import { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react";
+import { Button, Group, Modal, Stack, TextInput, type TextInputProps } from "@mantine/core";
+import { type ReactNode, useEffect, useId, useLayoutEffect, useRef, useState } from "react";
+import type { Send } from "../lib/api";
 import { Problem } from "./page";
 
 interface FormProps {
@@ -71,24 +72,48 @@ export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
   );
 }
 
-type FormDialogProps = DialogProps & Omit<FormProps, "buttons"> & { submit: string; color?: string };
+interface FormDialogProps<Body, Result> extends DialogProps {
+  send: Send<Body, Result>;
+  body: Body;
+  /** By default, the dialog closes. */
+  onSent?: (result: Result) => void;
+  submit?: string;
+  color?: string;
+}
 
-export function FormDialog({ title, submit, color, onClose, ...form }: FormDialogProps): ReactNode {
+/** A dialog that sends one request. */
+export function FormDialog<Body, Result>(props: FormDialogProps<Body, Result>): ReactNode {
+  const { title, send, body, onClose, onSent = onClose, submit = "Save", color, children } = props;
+  const buttons = (
+    <>
+      <Button variant="default" onClick={onClose}>
+        Cancel
+      </Button>
+      <Button type="submit" color={color} aria-busy={send.isPending}>
+        {submit}
+      </Button>
+    </>
+  );
   return (
     <Dialog title={title} onClose={onClose}>
-      <Form
-        {...form}
-        buttons={
-          <>
-            <Button variant="default" onClick={onClose}>
-              Cancel
-            </Button>
-            <Button type="submit" color={color} aria-busy={form.send.isPending}>
-              {submit}
-            </Button>
-          </>
-        }
-      />
+      <Form send={send} buttons={buttons} onSubmit={() => send.mutate(body, { onSuccess: onSent })}>
+        {children}
+      </Form>
     </Dialog>
+  );
+}
+
+/** A text field that offers values, and takes any other too. */
+export function SuggestInput({ options, ...props }: TextInputProps & { options: string[] }): ReactNode {
+  const list = useId();
+  return (
+    <>
+      <TextInput list={list} {...props} />
+      <datalist id={list}>
+        {options.map((option) => (
+          <option key={option} value={option} />
+        ))}
+      </datalist>
+    </>
   );
 }

@@ -1,20 +1,19 @@
-import { Button, Paper, Stack, Text } from "@mantine/core";
+import { Button, Paper, Stack } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { List } from "../lib/api";
+import { useList } from "../lib/api";
 import { Pending, Problem } from "./page";
+import { Muted } from "./text";
 
 interface ListingProps<Item> {
-  list: List<Item>;
+  path: string;
+  pollMs?: number;
   empty: string;
   children: (item: Item) => ReactNode;
 }
 
 /** A list from the API, in each of its states. */
-export function Listing<Item>({
-  list: { items, error, loadMore },
-  empty,
-  children,
-}: ListingProps<Item>): ReactNode {
+export function Listing<Item>({ path, pollMs, empty, children }: ListingProps<Item>): ReactNode {
+  const { items, error, loadMore } = useList<Item>(path, pollMs);
   if (!items) return <Pending error={error} />;
   if (items.length === 0) return <Empty>{empty}</Empty>;
   return (
@@ -33,9 +32,7 @@ export function Listing<Item>({
 export function Empty({ children }: { children: ReactNode }): ReactNode {
   return (
     <Paper withBorder p="xl">
-      <Text c="dimmed" ta="center" size="sm">
-        {children}
-      </Text>
+      <Muted ta="center">{children}</Muted>
     </Paper>
   );
 }

@@ -1,6 +1,7 @@
-import { Alert, Center, Container, Group, Loader, Stack, Text, Title } from "@mantine/core";
+import { Alert, Center, Container, Group, Loader, Stack, Title } from "@mantine/core";
 import { useDocumentTitle } from "@mantine/hooks";
 import type { ReactNode } from "react";
+import { Muted } from "./text";
 
 interface PageProps {
   title: string;
@@ -20,11 +21,7 @@ export function Page({ title, description, actions, children }: PageProps): Reac
             <Title order={1} size="h3" lineClamp={2} className="verbatim">
               {title}
             </Title>
-            {description && (
-              <Text component="div" c="dimmed" size="sm">
-                {description}
-              </Text>
-            )}
+            {description && <Muted component="div">{description}</Muted>}
           </Stack>
           {actions && <Group gap="xs">{actions}</Group>}
         </Group>

@@ -1,4 +1,4 @@
-import { Button, Code, Group, Paper, Stack, Text, Textarea } from "@mantine/core";
+import { Button, Code, Group, Paper, Stack, Textarea } from "@mantine/core";
 import { IconHelpCircle, IconShieldQuestion } from "@tabler/icons-react";
 import type { FormEvent, ReactNode } from "react";
 import type { Answer, Task } from "../../domain/contracts/tasks";
@@ -7,6 +7,7 @@ import { formatTime } from "../lib/format";
 import { submitOnEnter } from "../lib/keys";
 import { useDraft } from "../lib/use-draft";
 import { Markdown } from "./markdown";
+import { Hint, Strong } from "./text";
 
 interface Props {
   taskId: string;
@@ -33,9 +34,7 @@ export function RequestCard({ taskId, request }: Props): ReactNode {
       <Stack gap="sm">
         <Group gap={6} c="var(--mantine-color-yellow-text)">
           {isQuestion ? <IconHelpCircle size={18} /> : <IconShieldQuestion size={18} />}
-          <Text size="sm" fw={600}>
-            {title}
-          </Text>
+          <Strong>{title}</Strong>
         </Group>
         {/* Markdown could hide a part of what is being approved. */}
         {isQuestion ? (
@@ -53,7 +52,7 @@ export function RequestCard({ taskId, request }: Props): ReactNode {
           value={text}
           onChange={(event) => setText(event.currentTarget.value)}
           onKeyDown={isQuestion ? submitOnEnter : undefined}
-          error={send.fieldError("text") ?? send.formError}
+          error={send.fieldError("text") ?? send.error?.message}
         />
         <Group gap="xs">
           {isQuestion ? (
@@ -70,9 +69,7 @@ export function RequestCard({ taskId, request }: Props): ReactNode {
               </Button>
             </>
           )}
-          <Text size="xs" c="dimmed" ml="auto">
-            Expires {formatTime(request.expiresAt)}
-          </Text>
+          <Hint ml="auto">Expires {formatTime(request.expiresAt)}</Hint>
         </Group>
       </Stack>
     </Paper>

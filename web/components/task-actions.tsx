@@ -1,11 +1,12 @@
-import { Button, type ButtonProps, Group, Modal, Stack, Text, TextInput } from "@mantine/core";
-import { useDisclosure } from "@mantine/hooks";
+import { Button, type ButtonProps, Group, Modal, Stack, Text } from "@mantine/core";
+import { useDisclosure, useInputState } from "@mantine/hooks";
 import { IconX, IconRefresh } from "@tabler/icons-react";
-import { type FormEvent, type ReactNode, useId, useState } from "react";
+import type { FormEvent, ReactNode } from "react";
 import type { Page, Task } from "../../domain/contracts/tasks";
 import type { Provider } from "../../domain/models/providers";
 import { useGet, useSend } from "../lib/api";
 import { isActive, isReplayable } from "../lib/use-task";
+import { SuggestInput } from "./form";
 import { Problem } from "./page";
 
 /** Cancel or Replay, whichever the task allows. */
@@ -30,7 +31,7 @@ export function TaskActions({ task, size }: { task: Task; size?: ButtonProps["si
           Replay
         </Button>
       )}
-      <Problem>{cancel.formError}</Problem>
+      <Problem>{cancel.error?.message}</Problem>
       <Modal opened={isOpen} onClose={close} title="Replay this task">
         <ReplayForm id={task.id} onDone={close} />
       </Modal>
@@ -41,8 +42,7 @@ export function TaskActions({ task, size }: { task: Task; size?: ButtonProps["si
 function ReplayForm({ id, onDone }: { id: string; onDone: () => void }): ReactNode {
   const replay = useSend<{ model?: string }>("POST", `/tasks/${id}/replay`);
   const providers = useGet<Page<Provider>>("/providers").data?.items ?? [];
-  const [model, setModel] = useState("");
-  const listId = useId();
+  const [model, setModel] = useInputState("");
 
   function submit(event: FormEvent): void {
     event.preventDefault();
@@ -52,22 +52,18 @@ function ReplayForm({ id, onDone }: { id: string; onDone: () => void }): ReactNo
   return (
     <Stack component="form" onSubmit={submit}>
       <Text size="sm">Finished steps are kept, and are not paid for again.</Text>
-      <TextInput
+      <SuggestInput
         data-autofocus
         label="Model"
         description="For the steps that are left. Leave it empty to choose as before."
         placeholder="provider/model"
-        list={listId}
+        options={providers.map((provider) => `${provider.name}/${provider.model ?? ""}`)}
         value={model}
-        onChange={(event) => setModel(event.currentTarget.value)}
+        onChange={setModel}
         error={replay.fieldError("model")}
       />
-      <datalist id={listId}>
-        {providers.map((provider) => (
-          <option key={provider.name} value={`${provider.name}/${provider.model ?? ""}`} />
-        ))}
-      </datalist>
-      {!replay.fieldError("model") && <Problem>{replay.formError}</Problem>}
+
+      {!replay.fieldError("model") && <Problem>{replay.error?.message}</Problem>}
       <Group justify="flex-end">
         <Button type="submit" loading={replay.isPending}>
           Replay

@@ -58,6 +58,10 @@ export const queries: QueryClient = new QueryClient({
   },
 });
 
+/** Reads again every query whose path holds this id. */
+export const refreshQueriesOf = (id: string): Promise<void> =>
+  queries.invalidateQueries({ predicate: ({ queryKey }) => String(queryKey[0]).includes(id) });
+
 export function useGet<T>(
   path: string,
   options?: Omit<UseQueryOptions<T, ApiError>, "queryKey" | "queryFn">,
@@ -73,7 +77,9 @@ export function useMe(): UseQueryResult<User, ApiError> {
   return useGet<User>("/users/me", { staleTime: 60_000, retryOnMount: false });
 }
 
-export interface List<Item> {
+export const useIsAdmin = (): boolean => useMe().data?.role === "admin";
+
+interface List<Item> {
   /** Undefined until the first page has come. */
   items: Item[] | undefined;
   error: ApiError | null;
@@ -104,8 +110,6 @@ export function useList<Item>(path: string, refetchInterval?: number): List<Item
 export type Send<Body, Result> = UseMutationResult<Result, ApiError, Body> & {
   /** The API's message about this field, or about one inside it such as `limits.maxDepth`. */
   fieldError: (name: string) => string | undefined;
-  /** The API's message as a whole. */
-  formError: string | undefined;
 };
 
 /** A change, after which whatever is on the screen is read again. */
@@ -119,6 +123,10 @@ export function useSend<Body = void, Result = unknown>(method: string, path: str
     ...mutation,
     fieldError: (name) =>
       error?.errors?.find(({ field }) => field === name || field.startsWith(`${name}.`))?.message,
-    formError: error?.message,
   };
+}
+
+/** Changes the collection's item with this id, or with no id adds one. */
+export function useSave<Body>(collection: string, id: string | undefined): Send<Body, unknown> {
+  return useSend(id ? "PATCH" : "POST", id ? `${collection}/${id}` : collection);
 }

@@ -1,3 +1,5 @@
+import type { Task } from "../../domain/contracts/tasks";
+
 const compact = new Intl.NumberFormat(undefined, { notation: "compact", maximumFractionDigits: 1 });
 
 export const formatCount = (count: number): string =>
@@ -13,13 +15,7 @@ export function formatCost(usd: number): string {
 }
 
 /** Calls with no known price must not read as free. */
-export function formatUsageCost({
-  costUsd,
-  unpricedCalls,
-}: {
-  costUsd: number;
-  unpricedCalls: number;
-}): string {
+export function formatUsageCost({ costUsd, unpricedCalls }: Task["usage"]): string {
   if (unpricedCalls === 0) return formatCost(costUsd);
   return costUsd > 0 ? `${formatCost(costUsd)} + ${unpricedCalls} unpriced` : "unpriced";
 }
@@ -30,8 +26,8 @@ export function formatSpan(ms: number): string {
   return `${Number((ms / size).toFixed(1))} ${unit}`;
 }
 
-export const formatTime = (iso: string): string =>
-  new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const formatTime = (iso: string, timeZone?: string): string =>
+  new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short", timeZone });
 
 /** The start of a text of any length, on one line. */
 export const firstLine = (text: string, length = 200): string =>

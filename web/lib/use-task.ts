@@ -4,7 +4,7 @@ import { useEffect, useRef, useState } from "react";
 import type { ApiError } from "../../client";
 import type { TaskEvent } from "../../domain/contracts/events";
 import type { Task } from "../../domain/contracts/tasks";
-import { client, queries, useGet } from "./api";
+import { client, refreshQueriesOf, useGet } from "./api";
 
 const DRAW_MS = 50;
 const REFRESH_MS = 400;
@@ -59,10 +59,7 @@ export function useTask(id: string): LiveTask {
     const { events } = received.current;
     const stop = new AbortController();
     const draw = coalesce(() => received.current.id === id && setShown({ id, events: [...events] }), DRAW_MS);
-    const refresh = coalesce(
-      () => queries.invalidateQueries({ predicate: ({ queryKey }) => String(queryKey[0]).includes(id) }),
-      REFRESH_MS,
-    );
+    const refresh = coalesce(() => refreshQueriesOf(id), REFRESH_MS);
 
     async function follow(): Promise<void> {
       try {

@@ -1,14 +1,15 @@
-import { Button, Center, Code, Paper, PasswordInput, Stack, Text, Title } from "@mantine/core";
-import { useDocumentTitle } from "@mantine/hooks";
+import { Button, Center, Code, Paper, PasswordInput, Stack, Title } from "@mantine/core";
+import { useDocumentTitle, useInputState } from "@mantine/hooks";
 import { type FormEvent, type ReactNode, useState } from "react";
 import { ButlerClient } from "../../client";
 import { messageOf } from "../../domain/errors";
 import icon from "../icon.svg";
+import { Muted } from "../components/text";
 import { changeKey, storedKey } from "../lib/api";
 
 export function SignIn(): ReactNode {
   useDocumentTitle("Sign in · Butler");
-  const [key, setKey] = useState("");
+  const [key, setKey] = useInputState("");
   const [error, setError] = useState(storedKey && "The key that you signed in with no longer works.");
 
   function submit(event: FormEvent): void {
@@ -35,14 +36,14 @@ export function SignIn(): ReactNode {
             autoFocus
             autoComplete="current-password"
             value={key}
-            onChange={(event) => setKey(event.currentTarget.value)}
+            onChange={setKey}
             error={error}
           />
           <Button type="submit">Sign in</Button>
-          <Text size="sm" c="dimmed">
+          <Muted>
             An admin makes keys in Settings, or on the server with <Code>butler users</Code>. Yours stays in
             this browser until you sign out.
-          </Text>
+          </Muted>
         </Stack>
       </Paper>
     </Center>

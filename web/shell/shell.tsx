@@ -27,6 +27,7 @@ import { Link, useLocation } from "react-router";
 import type { Session } from "../../domain/contracts/tasks";
 import type { User } from "../../domain/contracts/users";
 import icon from "../icon.svg";
+import { Hint, Muted } from "../components/text";
 import { changeKey, storedKey, useList } from "../lib/api";
 
 /** A schedule, or another client, may start a session. */
@@ -122,9 +123,9 @@ function Sessions(): ReactNode {
   if (!items?.length) return null;
   return (
     <>
-      <Text size="xs" fw={600} c="dimmed" px="sm" mb={4}>
+      <Hint fw={600} px="sm" mb={4}>
         Sessions
-      </Text>
+      </Hint>
       {items.map(({ id, title }) => (
         <Place key={id} to={`/sessions/${id}`} label={title} />
       ))}
@@ -142,16 +143,16 @@ function Account({ user }: { user: User }): ReactNode {
   const isDark = useComputedColorScheme() === "dark";
   const tool = (label: string, Icon: typeof IconSun, onClick: () => void): ReactNode => (
     <Tooltip label={label}>
-      <ActionIcon variant="subtle" color="gray" size="lg" aria-label={label} onClick={onClick}>
+      <ActionIcon size="lg" aria-label={label} onClick={onClick}>
         <Icon size={18} stroke={1.7} />
       </ActionIcon>
     </Tooltip>
   );
   return (
     <Group gap={2} pl="sm" pt="xs" wrap="nowrap">
-      <Text size="sm" c="dimmed" truncate flex={1}>
+      <Muted truncate flex={1}>
         {user.name}
-      </Text>
+      </Muted>
       {tool(isDark ? "Light theme" : "Dark theme", isDark ? IconSun : IconMoon, toggleColorScheme)}
       {storedKey && tool("Sign out", IconLogout, () => changeKey())}
     </Group>

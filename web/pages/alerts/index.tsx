@@ -1,20 +1,11 @@
-import {
-  Anchor,
-  Badge,
-  Group,
-  NativeSelect,
-  Paper,
-  SegmentedControl,
-  SimpleGrid,
-  Stack,
-  Text,
-} from "@mantine/core";
+import { Badge, Group, NativeSelect, Paper, SegmentedControl, SimpleGrid, Stack, Text } from "@mantine/core";
+import { useInputState } from "@mantine/hooks";
 import { type ReactNode, useState } from "react";
-import { Link } from "react-router";
 import type { Alert, AlertKind, WatchdogState } from "../../../domain/contracts/alerts";
 import { Listing } from "../../components/listing";
 import { Page, Problem } from "../../components/page";
-import { useGet, useList } from "../../lib/api";
+import { Hint, PageLink, Strong, Verbatim } from "../../components/text";
+import { useGet } from "../../lib/api";
 import { formatTime } from "../../lib/format";
 import { optionsOf } from "../../lib/use-fields";
 
@@ -43,12 +34,11 @@ const LAYERS: Record<WatchdogState["layers"][number]["layer"], [name: string, jo
 
 export default function Alerts(): ReactNode {
   const [shown, setShown] = useState("Open");
-  const [kind, setKind] = useState("");
+  const [kind, setKind] = useInputState("");
   const filter = new URLSearchParams({
     ...(shown !== "All" && { open: String(shown === "Open") }),
     ...(kind && { kind }),
   });
-  const alerts = useList<Alert>(`/alerts?${filter}`, POLL_MS);
   return (
     <Page
       title="Alerts"
@@ -66,10 +56,14 @@ export default function Alerts(): ReactNode {
           aria-label="Kind"
           data={optionsOf({ "": "Every kind", ...KINDS })}
           value={kind}
-          onChange={(event) => setKind(event.target.value)}
+          onChange={setKind}
         />
       </Group>
-      <Listing list={alerts} empty={shown === "Open" && !kind ? "No open alerts." : "No alert matches."}>
+      <Listing<Alert>
+        path={`/alerts?${filter}`}
+        pollMs={POLL_MS}
+        empty={shown === "Open" && !kind ? "No open alerts." : "No alert matches."}
+      >
         {(alert) => <AlertCard key={alert.id} alert={alert} />}
       </Listing>
     </Page>
@@ -83,12 +77,8 @@ function Layers(): ReactNode {
     <SimpleGrid cols={{ base: 1, sm: 3 }} spacing="xs">
       {data.layers.map(({ layer, lastRanAt }) => (
         <Paper key={layer} withBorder p="sm" role="group" aria-label={LAYERS[layer][0]}>
-          <Text size="sm" fw={600}>
-            {LAYERS[layer][0]}
-          </Text>
-          <Text size="xs" c="dimmed">
-            {LAYERS[layer][1]}
-          </Text>
+          <Strong>{LAYERS[layer][0]}</Strong>
+          <Hint>{LAYERS[layer][1]}</Hint>
           <Text size="sm" mt={6}>
             {lastRanAt ? (
               <time dateTime={lastRanAt}>Last ran {formatTime(lastRanAt)}</time>
@@ -117,22 +107,18 @@ function AlertCard({ alert }: { alert: Alert }): ReactNode {
         <Group gap="xs">
           <Text fw={600}>{KINDS[kind]}</Text>
           <Badge color={resolvedAt ? "green" : "red"}>{resolvedAt ? "resolved" : "open"}</Badge>
-          <Text size="xs" c="dimmed" ml="auto">
-            {formatTime(createdAt)}
-          </Text>
+          <Hint ml="auto">{formatTime(createdAt)}</Hint>
         </Group>
-        <Text size="sm" className="verbatim">
-          {message}
-        </Text>
+        <Verbatim>{message}</Verbatim>
         {facts.map(([label, value]) => (
-          <Text key={label} size="xs" c="dimmed" className="verbatim">
+          <Hint key={label} className="verbatim">
             {label}: {value}
-          </Text>
+          </Hint>
         ))}
         {taskId && (
-          <Anchor component={Link} to={`/tasks/${taskId}`} size="sm" w="fit-content">
+          <PageLink to={`/tasks/${taskId}`} size="sm" w="fit-content">
             Open the task
-          </Anchor>
+          </PageLink>
         )}
       </Stack>
     </Paper>

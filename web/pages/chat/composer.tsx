@@ -1,9 +1,10 @@
-import { ActionIcon, FileButton, Group, Paper, Pill, Text, Textarea } from "@mantine/core";
+import { ActionIcon, FileButton, Group, Paper, Pill, Textarea } from "@mantine/core";
 import { IconArrowUp, IconPaperclip } from "@tabler/icons-react";
 import { useMutation } from "@tanstack/react-query";
 import { type FormEvent, type ReactNode, useRef } from "react";
 import { useNavigate } from "react-router";
 import type { StoredFile } from "../../../domain/contracts/files";
+import { Verbatim } from "../../components/text";
 import { client, queries } from "../../lib/api";
 import { submitOnEnter } from "../../lib/keys";
 import { useDraft } from "../../lib/use-draft";
@@ -96,14 +97,7 @@ export function Composer({ sessionId }: { sessionId?: string }): ReactNode {
         <Group gap="xs" align="flex-end" wrap="nowrap">
           <FileButton multiple resetRef={resetPicker} onChange={(chosen) => upload.mutate(chosen)}>
             {(props) => (
-              <ActionIcon
-                {...props}
-                size={36}
-                variant="subtle"
-                color="gray"
-                aria-label="Attach files"
-                loading={upload.isPending}
-              >
+              <ActionIcon {...props} size={36} aria-label="Attach files" loading={upload.isPending}>
                 <IconPaperclip size={20} />
               </ActionIcon>
             )}
@@ -122,15 +116,23 @@ export function Composer({ sessionId }: { sessionId?: string }): ReactNode {
             onChange={({ currentTarget: { value } }) => edit(() => ({ input: value }))}
             onKeyDown={submitOnEnter}
           />
-          <ActionIcon type="submit" size={36} radius="xl" aria-label="Send" disabled={!canSend}>
+          <ActionIcon
+            type="submit"
+            variant="filled"
+            color="indigo"
+            size={36}
+            radius="xl"
+            aria-label="Send"
+            disabled={!canSend}
+          >
             <IconArrowUp size={20} />
           </ActionIcon>
         </Group>
       </Paper>
       {error && (
-        <Text role="alert" size="sm" c="var(--mantine-color-error)" mt={6} px="xs" className="verbatim">
+        <Verbatim role="alert" c="var(--mantine-color-error)" mt={6} px="xs">
           {error.message}
-        </Text>
+        </Verbatim>
       )}
     </form>
   );

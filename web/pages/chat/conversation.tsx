@@ -1,13 +1,11 @@
-import { Button, Group, Stack, Title, VisuallyHidden } from "@mantine/core";
+import { Stack, Title, VisuallyHidden } from "@mantine/core";
 import { useDocumentTitle } from "@mantine/hooks";
-import { IconDownload } from "@tabler/icons-react";
-import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { StoredFile } from "../../../domain/contracts/files";
 import type { Page, Session, SessionMessage, Task } from "../../../domain/contracts/tasks";
-import { Pending, Problem } from "../../components/page";
+import { Downloads } from "../../components/downloads";
+import { Pending } from "../../components/page";
 import { useGet } from "../../lib/api";
-import { download } from "../../lib/download";
 import { LiveTurn, Turn } from "./turn";
 
 /** A schedule, or another client, may add to the session. */
@@ -37,14 +35,8 @@ export function Conversation({ id }: { id: string }): ReactNode {
       </VisuallyHidden>
       {[...turns].map(([taskId, messages]) => {
         const Shown = taskId === liveId ? LiveTurn : Turn;
-        return (
-          <Shown
-            key={taskId}
-            id={taskId}
-            task={tasks?.find((task) => task.id === taskId)}
-            messages={messages}
-          />
-        );
+        const task = tasks?.find((each) => each.id === taskId);
+        return <Shown key={taskId} id={taskId} task={task} messages={messages} />;
       })}
       <Files sessionId={safeId} />
     </Stack>
@@ -64,23 +56,7 @@ function followEnd(element: HTMLElement | null): () => void {
 
 function Files({ sessionId }: { sessionId: string }): ReactNode {
   const files = useGet<Page<StoredFile>>(`/files?sessionId=${sessionId}`).data?.items;
-  const save = useMutation({ mutationFn: download });
   if (!files?.length) return null;
-  return (
-    <Group gap="xs" role="group" aria-label="Files of this session">
-      {files.map((file) => (
-        <Button
-          key={file.id}
-          size="xs"
-          maw="100%"
-          variant="default"
-          leftSection={<IconDownload size={14} />}
-          onClick={() => save.mutate({ path: `/files/${file.id}/content`, name: file.name })}
-        >
-          {file.name}
-        </Button>
-      ))}
-      <Problem>{save.error?.message}</Problem>
-    </Group>
-  );
+  const downloads = files.map(({ id, name }) => ({ path: `/files/${id}/content`, name }));
+  return <Downloads files={downloads} role="group" aria-label="Files of this session" />;
 }

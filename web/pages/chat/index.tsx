@@ -1,10 +1,11 @@
-import { Alert, Anchor, Box, Container, Stack, Text, Title } from "@mantine/core";
+import { Alert, Box, Container, Stack, Text, Title } from "@mantine/core";
 import { useDocumentTitle } from "@mantine/hooks";
 import { IconInfoCircle } from "@tabler/icons-react";
 import type { ReactNode } from "react";
-import { Link, useParams } from "react-router";
+import { useParams } from "react-router";
 import type { Page } from "../../../domain/contracts/tasks";
 import type { Provider } from "../../../domain/models/providers";
+import { PageLink } from "../../components/text";
 import { useGet } from "../../lib/api";
 import { Composer } from "./composer";
 import { Conversation } from "./conversation";
@@ -43,8 +44,7 @@ function DemoBanner(): ReactNode {
   return (
     <Alert mt="md" role="status" icon={<IconInfoCircle />} title="You are on the demo model">
       Its answers are canned.{" "}
-      <Anchor
-        component={Link}
+      <PageLink
         to="/settings/providers"
         inherit
         fw={600}
@@ -52,7 +52,7 @@ function DemoBanner(): ReactNode {
         c="var(--mantine-color-indigo-text)"
       >
         Add a provider
-      </Anchor>{" "}
+      </PageLink>{" "}
       to get real ones.
     </Alert>
   );

@@ -1,13 +1,13 @@
-import { Alert, Anchor, Badge, Group, Loader, Paper, Stack, Text } from "@mantine/core";
+import { Alert, Badge, Group, Loader, Paper, Stack } from "@mantine/core";
 import { type ReactNode, useEffect } from "react";
-import { Link } from "react-router";
 import type { TaskEvent } from "../../../domain/contracts/events";
 import type { SessionMessage, Task } from "../../../domain/contracts/tasks";
 import { Markdown } from "../../components/markdown";
 import { RequestCard } from "../../components/request-card";
 import { Status } from "../../components/status";
 import { TaskActions, TaskFailure } from "../../components/task-actions";
-import { queries } from "../../lib/api";
+import { Hint, PageLink } from "../../components/text";
+import { refreshQueriesOf } from "../../lib/api";
 import { formatUsageCost, plural } from "../../lib/format";
 import { isActive, useTask } from "../../lib/use-task";
 
@@ -24,10 +24,7 @@ export function LiveTurn({ id, task: listed, messages }: TurnProps): ReactNode {
   const sessionId = task?.sessionId;
   const state = task && [task.status, task.runs.length, ...task.pending.map((request) => request.id)].join();
   useEffect(() => {
-    if (sessionId)
-      void queries.invalidateQueries({
-        predicate: ({ queryKey }) => String(queryKey[0]).includes(sessionId),
-      });
+    if (sessionId) void refreshQueriesOf(sessionId);
   }, [sessionId, state]);
   return <Turn id={id} task={task} messages={messages} events={events} />;
 }
@@ -83,23 +80,18 @@ export function Turn({ id, task, messages, events }: TurnProps): ReactNode {
           )}
           {task?.stoppedBy && <Badge color="red">stopped by {task.stoppedBy}</Badge>}
           {task && (
-            <Text size="xs" c="dimmed">
+            <Hint>
               {task.status !== "running"
                 ? `${plural(task.usage.modelCalls, "model call")} · ${formatUsageCost(task.usage)}`
                 : trouble
                   ? `Trying again: ${trouble}`
                   : `Working${working.length > 0 ? ` with ${working.join(", ")}` : ""}`}
-            </Text>
+            </Hint>
           )}
         </Group>
-        <Anchor
-          component={Link}
-          to={`/${task?.kind === "council" ? "councils" : "tasks"}/${id}`}
-          size="xs"
-          mr="auto"
-        >
+        <PageLink to={`/${task?.kind === "council" ? "councils" : "tasks"}/${id}`} size="xs" mr="auto">
           {task?.kind === "council" ? "Open the council" : "See the work"}
-        </Anchor>
+        </PageLink>
         {task && (events || isActive(task)) && <TaskActions task={task} size="xs" />}
       </Group>
     </Stack>

@@ -1,8 +1,9 @@
-import { Accordion, Box, Paper, Stack, Text } from "@mantine/core";
+import { Accordion, Box, Paper, Stack } from "@mantine/core";
 import { Fragment, type ReactNode, useState } from "react";
 import type { Council, Item } from "../../../domain/council/schema";
 import { Markdown } from "../../components/markdown";
-import { Ballot, Caption, Objection, Remark } from "./remarks";
+import { Hint, Strong } from "../../components/text";
+import { Ballots, Caption, Objections, Remark } from "./remarks";
 
 export function Debate({ council: { items, phase } }: { council: Council }): ReactNode {
   // Until the reader opens or closes an item, the one that has the floor is open.
@@ -14,12 +15,12 @@ export function Debate({ council: { items, phase } }: { council: Council }): Rea
       {items.map((item, index) => (
         <Accordion.Item key={index} value={String(index)} bg="transparent">
           <Accordion.Control>
-            <Text span display="block" size="sm" fw={600} className="verbatim">
+            <Strong span display="block" className="verbatim">
               {index + 1}. {item.title}
-            </Text>
-            <Text span display="block" size="xs" c="dimmed">
+            </Strong>
+            <Hint span display="block">
               {summarise(item)}
-            </Text>
+            </Hint>
           </Accordion.Control>
           <Accordion.Panel>{open.includes(String(index)) && <Rounds item={item} />}</Accordion.Panel>
         </Accordion.Item>
@@ -50,15 +51,11 @@ function Rounds({ item: { rounds, objections } }: { item: Item }): ReactNode {
             <Remark key={agentId} seat={seat} note={kind} text={text} />
           ))}
           {votes.length > 0 && <Caption>Ballots</Caption>}
-          {votes.map((ballot) => (
-            <Ballot key={ballot.agentId} ballot={ballot} />
-          ))}
+          <Ballots votes={votes} />
         </Fragment>
       ))}
       {objections.length > 0 && <Caption>Objections</Caption>}
-      {objections.map((objection) => (
-        <Objection key={objection.id} objection={objection} />
-      ))}
+      <Objections objections={objections} />
     </Stack>
   );
 }

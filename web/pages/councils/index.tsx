@@ -1,17 +1,8 @@
-import {
-  Anchor,
-  Button,
-  Checkbox,
-  Group,
-  NativeSelect,
-  Paper,
-  Text,
-  Textarea,
-  TextInput,
-} from "@mantine/core";
+import { Button, Checkbox, Group, NativeSelect, Paper, Textarea, TextInput } from "@mantine/core";
+import { useInputState } from "@mantine/hooks";
 import { IconPlus } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
-import { Link, useNavigate, useParams } from "react-router";
+import { useNavigate, useParams } from "react-router";
 import type { Task } from "../../../domain/contracts/tasks";
 import type { Stakes } from "../../../domain/council/rules";
 import type { NewCouncil } from "../../../domain/council/schema";
@@ -19,7 +10,8 @@ import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { Page } from "../../components/page";
 import { Status } from "../../components/status";
-import { useList, useSend } from "../../lib/api";
+import { Hint, PageLink } from "../../components/text";
+import { useSend } from "../../lib/api";
 import { formatTime } from "../../lib/format";
 import { given, optionsOf, useFields } from "../../lib/use-fields";
 import { STAKES } from "./labels";
@@ -37,7 +29,6 @@ export default function Councils(): ReactNode {
 }
 
 function CouncilList(): ReactNode {
-  const councils = useList<Task>("/tasks?kind=council", POLL_MS);
   const [isStarting, setStarting] = useState(false);
   return (
     <Page
@@ -49,12 +40,11 @@ function CouncilList(): ReactNode {
         </Button>
       }
     >
-      <Listing list={councils} empty="No council has met yet.">
+      <Listing<Task> path="/tasks?kind=council" pollMs={POLL_MS} empty="No council has met yet.">
         {({ id, input, status, createdAt }) => (
           <Paper key={id} withBorder p="sm">
             <Group gap="xs">
-              <Anchor
-                component={Link}
+              <PageLink
                 to={`/councils/${id}`}
                 fw={500}
                 lineClamp={2}
@@ -62,11 +52,9 @@ function CouncilList(): ReactNode {
                 style={{ overflowWrap: "anywhere" }}
               >
                 {input}
-              </Anchor>
+              </PageLink>
               <Status status={status} />
-              <Text size="xs" c="dimmed">
-                {formatTime(createdAt)}
-              </Text>
+              <Hint>{formatTime(createdAt)}</Hint>
             </Group>
           </Paper>
         )}
@@ -83,7 +71,7 @@ function StartForm({ onClose }: { onClose: () => void }): ReactNode {
     { topic: "", deliverable: "", stakes: "", seats: "", mode: "debate" },
     send,
   );
-  const [autoApprove, setAutoApprove] = useState(false);
+  const [autoApprove, setAutoApprove] = useInputState(false);
   const body: NewCouncil = {
     topic: values.topic,
     deliverable: given(values.deliverable),
@@ -98,7 +86,8 @@ function StartForm({ onClose }: { onClose: () => void }): ReactNode {
       title="New council"
       submit="Start"
       send={send}
-      onSubmit={() => send.mutate(body, { onSuccess: ({ id }) => void navigate(`/councils/${id}`) })}
+      body={body}
+      onSent={({ id }) => void navigate(`/councils/${id}`)}
       onClose={onClose}
     >
       <Textarea
@@ -126,7 +115,7 @@ function StartForm({ onClose }: { onClose: () => void }): ReactNode {
       <Checkbox
         label="Go ahead without my approval of the direction and the panel"
         checked={autoApprove}
-        onChange={(event) => setAutoApprove(event.target.checked)}
+        onChange={setAutoApprove}
       />
     </FormDialog>
   );

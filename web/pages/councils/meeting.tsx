@@ -1,22 +1,11 @@
-import {
-  Badge,
-  Box,
-  Button,
-  Group,
-  Loader,
-  Paper,
-  Progress,
-  SimpleGrid,
-  Stack,
-  Text,
-  Title,
-} from "@mantine/core";
+import { Badge, Box, Button, Group, Loader, Paper, Progress, SimpleGrid, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import type { Council } from "../../../domain/council/schema";
 import { Page, Pending } from "../../components/page";
 import { Status } from "../../components/status";
 import { TaskActions, TaskFailure } from "../../components/task-actions";
+import { Heading, Hint, Muted, Strong, Verbatim } from "../../components/text";
 import { useGet } from "../../lib/api";
 import { useTask } from "../../lib/use-task";
 import { Debate } from "./debate";
@@ -79,12 +68,10 @@ export function Meeting({ id }: { id: string }): ReactNode {
       {council.direction && !isAsked("direction") && (
         <Part title="Direction">
           <Paper withBorder p="sm">
-            <Text size="sm" className="verbatim">
-              {council.direction.scope}
-            </Text>
-            <Text size="sm" c="dimmed" mt={4} className="verbatim">
+            <Verbatim>{council.direction.scope}</Verbatim>
+            <Muted mt={4} className="verbatim">
               Deliverable: {council.direction.deliverable} · Stakes: {council.stakes}
-            </Text>
+            </Muted>
           </Paper>
         </Part>
       )}
@@ -100,9 +87,7 @@ export function Meeting({ id }: { id: string }): ReactNode {
 function Part({ title, children }: { title: string; children: ReactNode }): ReactNode {
   return (
     <Stack component="section" aria-label={title} gap="xs">
-      <Title order={2} size="h5">
-        {title}
-      </Title>
+      <Heading>{title}</Heading>
       {children}
     </Stack>
   );
@@ -148,9 +133,7 @@ function Phases({ phase, isWorking }: { phase: Council["phase"]; isWorking: bool
       {isWorking && (
         <Group role="status" gap="xs" wrap="nowrap">
           <Loader size={14} />
-          <Text size="sm" c="dimmed">
-            {phases[current]?.[1]}
-          </Text>
+          <Muted>{phases[current]?.[1]}</Muted>
         </Group>
       )}
     </Stack>
@@ -163,17 +146,15 @@ function Seats({ seats }: Pick<Council, "seats">): ReactNode {
       {seats.map(({ role, brief, model, opposition, weight, status }) => (
         <Paper key={role} withBorder p="sm" className="verbatim">
           <Group gap={6}>
-            <Text size="sm" fw={600}>
-              {role}
-            </Text>
+            <Strong>{role}</Strong>
             {opposition && <Badge color="orange">opposition</Badge>}
             {status !== "seated" && <Badge color={status === "failed" ? "red" : "gray"}>{status}</Badge>}
           </Group>
           <Text size="sm">{brief}</Text>
-          <Text size="xs" c="dimmed">
+          <Hint>
             {model}
             {weight !== 1 && ` · weight ${weight}`}
-          </Text>
+          </Hint>
         </Paper>
       ))}
     </SimpleGrid>

@@ -3,6 +3,8 @@ import { Badge, Box, Group, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Item, Round } from "../../../domain/council/schema";
 import { Markdown } from "../../components/markdown";
+import { Hint, Strong } from "../../components/text";
+import type { ScoredItem } from "./labels";
 
 type Vote = Round["votes"][number];
 type Objected = Item["objections"][number];
@@ -28,17 +30,13 @@ export function Remark({ seat, text, note, points, children }: RemarkProps): Rea
   return (
     <Box component="article" pl="sm" fz="sm" style={{ borderLeft: "2px solid var(--line)" }}>
       <Group gap={6}>
-        <Text size="sm" fw={600} className="verbatim">
-          {seat}
-        </Text>
+        <Strong className="verbatim">{seat}</Strong>
         {children}
-        <Text size="xs" c="dimmed">
-          {note}
-        </Text>
+        <Hint>{note}</Hint>
         {points !== undefined && (
-          <Text size="sm" fw={600} c="var(--mantine-color-red-text)" ml="auto">
+          <Strong c="var(--mantine-color-red-text)" ml="auto">
             −{points}
-          </Text>
+          </Strong>
         )}
       </Group>
       <Markdown>{text}</Markdown>
@@ -46,40 +44,31 @@ export function Remark({ seat, text, note, points, children }: RemarkProps): Rea
   );
 }
 
-export function Ballot({
-  ballot: { seat, text, vote, selfScore, weight },
-  points,
-}: {
-  ballot: Vote;
-  points?: number;
-}): ReactNode {
-  const note =
-    vote === "abstain" ? "not counted" : `scores it ${selfScore}${weight === 1 ? "" : ` · weight ${weight}`}`;
-  return (
-    <Remark seat={seat} text={text} points={points} note={note}>
-      <Badge color={VOTES[vote]}>{vote}</Badge>
-    </Remark>
-  );
+/** With `deductions`, each shows the points that it cost the item. */
+type Scored = Pick<ScoredItem, "deductions">;
+
+export function Ballots({ votes, deductions }: Pick<Round, "votes"> & Scored): ReactNode {
+  return votes.map(({ agentId, seat, text, vote, selfScore, weight }, index) => {
+    const points = deductions?.find((each) => each.vote === index)?.points;
+    const counted = `scores it ${selfScore}${weight === 1 ? "" : ` · weight ${weight}`}`;
+    const note = vote === "abstain" ? "not counted" : counted;
+    return (
+      <Remark key={agentId} seat={seat} text={text} points={points} note={note}>
+        <Badge color={VOTES[vote]}>{vote}</Badge>
+      </Remark>
+    );
+  });
 }
 
-export function Objection({
-  objection: { id, seat, text, severity, resolution },
-  points,
-}: {
-  objection: Objected;
-  points?: number;
-}): ReactNode {
-  return (
-    <Remark seat={seat} text={text} points={points} note={`${id} · ${resolution ?? "unresolved"}`}>
-      <Badge color={resolution ? "gray" : SEVERITIES[severity]}>{severity} objection</Badge>
-    </Remark>
-  );
+export function Objections({ objections, deductions }: Pick<Item, "objections"> & Scored): ReactNode {
+  return objections.map(({ id, seat, text, severity, resolution }, index) => {
+    const points = deductions?.find((each) => each.objection === index)?.points;
+    return (
+      <Remark key={id} seat={seat} text={text} points={points} note={`${id} · ${resolution ?? "unresolved"}`}>
+        <Badge color={resolution ? "gray" : SEVERITIES[severity]}>{severity} objection</Badge>
+      </Remark>
+    );
+  });
 }
 
-export function Caption({ children }: { children: ReactNode }): ReactNode {
-  return (
-    <Text size="xs" fw={600} c="dimmed" mt={4}>
-      {children}
-    </Text>
-  );
-}
+export const Caption = Text.withProps({ size: "xs", fw: 600, c: "dimmed", mt: 4 });

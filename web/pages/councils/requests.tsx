@@ -1,10 +1,11 @@
 /** What a council asks its user: to approve the direction, to confirm the panel, and to rule on an item. */
-import { Button, Group, NativeSelect, Paper, Text, Textarea, TextInput, Title } from "@mantine/core";
+import { Button, Group, NativeSelect, Paper, Textarea, TextInput } from "@mantine/core";
 import type { ChangeEvent, ReactNode } from "react";
 import type { Answer, Task } from "../../../domain/contracts/tasks";
 import type { Council, Direction, SeatRequest } from "../../../domain/council/schema";
 import { Form } from "../../components/form";
 import { RequestCard } from "../../components/request-card";
+import { Heading, Verbatim } from "../../components/text";
 import { type Send, useSend } from "../../lib/api";
 import { useDraft } from "../../lib/use-draft";
 import { given, optionsOf } from "../../lib/use-fields";
@@ -35,9 +36,7 @@ export function CouncilRequest(props: Props): ReactNode {
 function Card({ title, children }: { title: string; children: ReactNode }): ReactNode {
   return (
     <Paper component="section" aria-label={title} p="md" bd="1px solid yellow.6">
-      <Title order={2} size="h5" mb="sm">
-        {title}
-      </Title>
+      <Heading mb="sm">{title}</Heading>
       {children}
     </Paper>
   );
@@ -131,9 +130,7 @@ function RulingRequest({ request, send }: Asked): ReactNode {
           </>
         }
       >
-        <Text size="sm" className="verbatim">
-          {request.prompt}
-        </Text>
+        <Verbatim>{request.prompt}</Verbatim>
         <Textarea
           label="Note for the record"
           placeholder="Optional"

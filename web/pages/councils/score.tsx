@@ -2,8 +2,9 @@
 import { Accordion, Badge, Group, List, Paper, Progress, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Council } from "../../../domain/council/schema";
+import { Muted, Strong, Verbatim } from "../../components/text";
 import { figure, type ScoredItem } from "./labels";
-import { Ballot, Caption, Objection } from "./remarks";
+import { Ballots, Caption, Objections } from "./remarks";
 
 const OUTCOMES: Record<NonNullable<Council["outcome"]>, [label: string, color: string]> = {
   passed: ["Passed", "green"],
@@ -23,9 +24,9 @@ export function Score({ council }: { council: Council }): ReactNode {
           <Badge size="lg" color={color}>
             {label}
           </Badge>
-          <Text size="sm" c="dimmed" ml={{ sm: "auto" }}>
+          <Muted ml={{ sm: "auto" }}>
             Needs {threshold} overall, and {floor} for each item
-          </Text>
+          </Muted>
         </Group>
         <Progress aria-label="Overall score" value={score ?? 0} color={color} />
         {reasons.length > 0 && (
@@ -43,9 +44,9 @@ export function Score({ council }: { council: Council }): ReactNode {
               <Accordion.Item key={index} value={String(index)} bg="transparent">
                 <Accordion.Control>
                   <Group component="span" gap="xs" pr="xs">
-                    <Text span size="sm" fw={600} flex="1 1 8rem" className="verbatim">
+                    <Strong span flex="1 1 8rem" className="verbatim">
                       {index + 1}. {item.title}
-                    </Text>
+                    </Strong>
                     {item.kind !== "general" && (
                       <Badge component="span" color="gray">
                         {item.kind}
@@ -94,27 +95,11 @@ function Breakdown({ item }: { item: ScoredItem }): ReactNode {
           " The score of a vote against is capped before it enters the mean."}
         {ruling === "rejected" && " A rejected item does not count towards the overall score."}
       </Text>
-      {rulingNote && (
-        <Text size="sm" className="verbatim">
-          Your note: {rulingNote}
-        </Text>
-      )}
+      {rulingNote && <Verbatim>Your note: {rulingNote}</Verbatim>}
       <Caption>Ballots</Caption>
-      {ballots.map((ballot, index) => (
-        <Ballot
-          key={ballot.agentId}
-          ballot={ballot}
-          points={deductions.find(({ vote }) => vote === index)?.points}
-        />
-      ))}
+      <Ballots votes={ballots} deductions={deductions} />
       {objections.length > 0 && <Caption>Objections</Caption>}
-      {objections.map((objection, index) => (
-        <Objection
-          key={objection.id}
-          objection={objection}
-          points={deductions.find((each) => each.objection === index)?.points}
-        />
-      ))}
+      <Objections objections={objections} deductions={deductions} />
     </Stack>
   );
 }

@@ -57,8 +57,6 @@ export function SeatEditor({ rows, onChange, fieldError }: Props): ReactNode {
                   onChange={() => onChange(rows.map((each, at) => ({ ...each, opposition: at === index })))}
                 />
                 <ActionIcon
-                  variant="subtle"
-                  color="gray"
                   aria-label={`Remove seat ${index + 1}`}
                   disabled={rows.length <= MIN_SEATS}
                   onClick={() => remove(index)}

@@ -1,4 +1,5 @@
-import { ActionIcon, Badge, Checkbox, NativeSelect, Text, Textarea, TextInput } from "@mantine/core";
+import { Badge, Checkbox, NativeSelect, Text, Textarea, TextInput } from "@mantine/core";
+import { useInputState } from "@mantine/hooks";
 import { IconCopy } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import type { Assistant, Tier } from "../../../domain/agent/assistants";
@@ -6,10 +7,10 @@ import type { AssistantBody, AssistantChange } from "../../../domain/contracts/a
 import type { ToolCatalog } from "../../../domain/contracts/tool-catalog";
 import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
-import { useGet, useList, useSend } from "../../lib/api";
+import { useGet, useIsAdmin, useSave } from "../../lib/api";
 import { optionsOf, useFields } from "../../lib/use-fields";
 import { useModelSettings } from "./model-settings";
-import { DeleteButton, EditButton, linesOf, Row, SCOPES, Section, TIERS, useIsAdmin } from "./parts";
+import { linesOf, Row, RowButton, SCOPES, Section, TIERS } from "./parts";
 
 type Form = { edited?: Assistant; template?: Assistant };
 
@@ -28,35 +29,36 @@ const STYLES: Record<Assistant["style"], string> = {
   analytical: "Analytical: breaks work into checked steps",
 };
 
+const DELETING = "Running tasks keep it. A built-in or shared assistant of the same name takes its place.";
+
 export function Assistants(): ReactNode {
   const isAdmin = useIsAdmin();
-  const assistants = useList<Assistant>("/assistants");
   const [form, setForm] = useState<Form>();
 
-  function actionsOf(assistant: Assistant): ReactNode {
-    const { name, source } = assistant;
-    const mayChange = source === "user" || (isAdmin && source !== "file");
+  function rowOf(assistant: Assistant): ReactNode {
+    const { name, source, description, style, model, tier } = assistant;
+    const isButler = name === "butler";
+    const mayChange = !isButler && (source === "user" || (isAdmin && source !== "file"));
+    const copy = (): void => setForm({ template: assistant });
     return (
-      <>
-        <ActionIcon
-          variant="subtle"
-          color="gray"
-          size="lg"
-          aria-label={`Copy ${name}`}
-          title="Copy"
-          onClick={() => setForm({ template: assistant })}
-        >
-          <IconCopy size={18} />
-        </ActionIcon>
-        {mayChange && <EditButton what={name} onClick={() => setForm({ edited: assistant })} />}
-        {mayChange && source !== "built-in" && (
-          <DeleteButton
-            what={name}
-            path={`/assistants/${name}`}
-            consequence="Running tasks keep it. A built-in or shared assistant of the same name takes its place."
-          />
-        )}
-      </>
+      <Row
+        key={name}
+        name={name}
+        badges={<Badge variant="default">{SOURCES[source]}</Badge>}
+        detail={
+          <>
+            {description}
+            <Text size="xs">
+              {style} · {model ?? `${tier} tier`}
+            </Text>
+          </>
+        }
+        actions={!isButler && <RowButton verb="Copy" what={name} Icon={IconCopy} onClick={copy} />}
+        onEdit={mayChange && (() => setForm({ edited: assistant }))}
+        deletion={
+          mayChange && source !== "built-in" && { path: `/assistants/${name}`, consequence: DELETING }
+        }
+      />
     );
   }
   return (
@@ -65,41 +67,19 @@ export function Assistants(): ReactNode {
       about="Whom the Butler can delegate to. A change applies from the next task."
       add={{ label: "Add assistant", onClick: () => setForm({}) }}
     >
-      <Listing list={assistants} empty="No assistants.">
-        {(assistant) => (
-          <Row
-            key={assistant.name}
-            name={assistant.name}
-            badges={<Badge variant="default">{SOURCES[assistant.source]}</Badge>}
-            detail={
-              <>
-                {assistant.description}
-                <Text size="xs">
-                  {assistant.style} · {assistant.model ?? `${assistant.tier} tier`}
-                </Text>
-              </>
-            }
-            actions={assistant.name !== "butler" && actionsOf(assistant)}
-          />
-        )}
+      <Listing<Assistant> path="/assistants" empty="No assistants.">
+        {rowOf}
       </Listing>
-      {form && <AssistantForm {...form} isAdmin={isAdmin} onClose={() => setForm(undefined)} />}
+      {form && <AssistantForm {...form} onClose={() => setForm(undefined)} />}
     </Section>
   );
 }
 
-function AssistantForm({
-  edited,
-  template,
-  isAdmin,
-  onClose,
-}: Form & { isAdmin: boolean; onClose: () => void }): ReactNode {
+function AssistantForm({ edited, template, onClose }: Form & { onClose: () => void }): ReactNode {
+  const isAdmin = useIsAdmin();
   const base = edited ?? template;
-  const send = useSend<AssistantChange | AssistantBody, Assistant>(
-    edited ? "PATCH" : "POST",
-    edited ? `/assistants/${edited.name}` : "/assistants",
-  );
-  const [hasAllTools, setAllTools] = useState(!base?.tools);
+  const send = useSave<AssistantChange | AssistantBody>("/assistants", edited?.name);
+  const [hasAllTools, setAllTools] = useInputState(!base?.tools);
   const { values, set, bind } = useFields(
     {
       name: "",
@@ -131,9 +111,8 @@ function AssistantForm({
   return (
     <FormDialog
       title={edited ? `Edit ${edited.name}` : "Add an assistant"}
-      submit="Save"
       send={send}
-      onSubmit={() => send.mutate(body, { onSuccess: onClose })}
+      body={body}
       onClose={onClose}
     >
       {!edited && <TextInput label="Name" data-autofocus {...bind("name")} />}
@@ -156,11 +135,7 @@ function AssistantForm({
         {...bind("tier")}
       />
       {!values.tier && <TextInput label="Model" placeholder="provider/model" {...bind("model")} />}
-      <Checkbox
-        label="May use every tool that it is allowed"
-        checked={hasAllTools}
-        onChange={(event) => setAllTools(event.target.checked)}
-      />
+      <Checkbox label="May use every tool that it is allowed" checked={hasAllTools} onChange={setAllTools} />
       {!hasAllTools && (
         <>
           <Textarea label="Tools" description="One name a line." autosize minRows={2} {...bind("tools")} />

@@ -3,9 +3,12 @@ import type { ReactNode } from "react";
 import type { ApiKey, User } from "../../../domain/contracts/users";
 import { Dialog } from "../../components/form";
 import { Listing } from "../../components/listing";
-import { useList, useSend } from "../../lib/api";
+import { useSend } from "../../lib/api";
 import { formatTime } from "../../lib/format";
-import { DeleteButton, Row } from "./parts";
+import { Row } from "./parts";
+
+const REVOKING =
+  "Whatever uses this key is refused from its next request on. That includes this console, if you signed in with it.";
 
 export function NewKey({ value }: { value: string }): ReactNode {
   return (
@@ -26,33 +29,24 @@ export function NewKey({ value }: { value: string }): ReactNode {
 
 export function Keys({ user, onClose }: { user: User; onClose: () => void }): ReactNode {
   const path = `/users/${user.id}/keys`;
-  const keys = useList<ApiKey>(path);
   const make = useSend<undefined, { key: string }>("POST", path);
   return (
     <Dialog title={`Keys of ${user.name}`} onClose={onClose}>
       <Stack gap="sm">
-        <Listing list={keys} empty="No keys.">
+        <Listing<ApiKey> path={path} empty="No keys.">
           {({ id, createdAt, revokedAt }) => (
             <Row
               key={id}
               name={`Key ${id.slice(0, 8)}`}
               badges={revokedAt && <Badge variant="default">revoked</Badge>}
               detail={`Made ${formatTime(createdAt)}`}
-              actions={
-                !revokedAt && (
-                  <DeleteButton
-                    verb="Revoke"
-                    what={`key ${id.slice(0, 8)}`}
-                    path={`${path}/${id}`}
-                    consequence="Whatever uses this key is refused from its next request on. That includes this console, if you signed in with it."
-                  />
-                )
-              }
+              what={`key ${id.slice(0, 8)}`}
+              deletion={!revokedAt && { verb: "Revoke", path: `${path}/${id}`, consequence: REVOKING }}
             />
           )}
         </Listing>
         {make.data && <NewKey value={make.data.key} />}
-        {make.formError && <Alert color="red">{make.formError}</Alert>}
+        {make.error && <Alert color="red">{make.error.message}</Alert>}
         <Button ml="auto" loading={make.isPending} onClick={() => make.mutate(undefined)}>
           Make a key
         </Button>

@@ -1,18 +1,17 @@
 import { Textarea, TextInput } from "@mantine/core";
-import { useDebouncedValue } from "@mantine/hooks";
+import { useDebouncedValue, useInputState } from "@mantine/hooks";
 import { IconSearch } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import type { Memory } from "../../../domain/contracts/memory";
 import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
-import { useList, useSend } from "../../lib/api";
+import { useSave } from "../../lib/api";
 import { given, useFields } from "../../lib/use-fields";
-import { DeleteButton, EditButton, Row, Section } from "./parts";
+import { Row, Section } from "./parts";
 
 export function Memories(): ReactNode {
-  const [search, setSearch] = useState("");
+  const [search, setSearch] = useInputState("");
   const [query] = useDebouncedValue(search, 200);
-  const memories = useList<Memory>(`/memories?${new URLSearchParams({ q: query })}`);
   const [form, setForm] = useState<{ memory?: Memory }>();
   return (
     <Section
@@ -26,10 +25,10 @@ export function Memories(): ReactNode {
         placeholder="Search"
         leftSection={<IconSearch size={16} />}
         value={search}
-        onChange={(event) => setSearch(event.target.value)}
+        onChange={setSearch}
       />
-      <Listing
-        list={memories}
+      <Listing<Memory>
+        path={`/memories?${new URLSearchParams({ q: query })}`}
         empty={
           query ? "No memory matches." : "Nothing yet. Ask the Butler to remember something, or add it here."
         }
@@ -39,16 +38,8 @@ export function Memories(): ReactNode {
             key={memory.id}
             name={memory.key}
             detail={memory.text}
-            actions={
-              <>
-                <EditButton what={memory.key} onClick={() => setForm({ memory })} />
-                <DeleteButton
-                  what={memory.key}
-                  path={`/memories/${memory.id}`}
-                  consequence={`The Butler forgets: ${memory.text}`}
-                />
-              </>
-            }
+            onEdit={() => setForm({ memory })}
+            deletion={{ path: `/memories/${memory.id}`, consequence: `The Butler forgets: ${memory.text}` }}
           />
         )}
       </Listing>
@@ -58,17 +49,13 @@ export function Memories(): ReactNode {
 }
 
 function MemoryForm({ memory, onClose }: { memory?: Memory; onClose: () => void }): ReactNode {
-  const send = useSend<Partial<Pick<Memory, "key" | "text">>, Memory>(
-    memory ? "PATCH" : "POST",
-    memory ? `/memories/${memory.id}` : "/memories",
-  );
+  const send = useSave<Partial<Pick<Memory, "key" | "text">>>("/memories", memory?.id);
   const { values, bind } = useFields({ text: memory?.text ?? "", key: "" }, send);
   return (
     <FormDialog
       title={memory ? `Edit ${memory.key}` : "Add a memory"}
-      submit="Save"
       send={send}
-      onSubmit={() => send.mutate({ text: values.text, key: given(values.key) }, { onSuccess: onClose })}
+      body={{ text: values.text, key: given(values.key) }}
       onClose={onClose}
     >
       <Textarea label="Fact" data-autofocus rows={3} {...bind("text")} />

@@ -5,15 +5,13 @@ import { type ReactNode, useState } from "react";
 import type { Tier } from "../../../domain/agent/assistants";
 import type { StoredRoute } from "../../../domain/models/routing";
 import { FormDialog } from "../../components/form";
-import { useMe, useSend } from "../../lib/api";
-
-export function useIsAdmin(): boolean {
-  return useMe().data?.role === "admin";
-}
+import { Muted } from "../../components/text";
+import { useSend } from "../../lib/api";
 
 export const linesOf = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
 
 export const TIERS: Record<Tier, string> = { strong: "Strong tier", cheap: "Cheap tier" };
+export const TIME_ZONES = Intl.supportedValuesOf("timeZone");
 export const SCOPES: Record<StoredRoute["scope"], string> = { user: "Only me", system: "Everyone" };
 
 interface SectionProps {
@@ -31,9 +29,7 @@ export function Section({ title, about, add, children }: SectionProps): ReactNod
           <Title order={2} size="h4">
             {title}
           </Title>
-          <Text size="sm" c="dimmed">
-            {about}
-          </Text>
+          <Muted>{about}</Muted>
         </Box>
         {add && (
           <Button leftSection={<IconPlus size={16} />} onClick={add.onClick}>
@@ -50,11 +46,17 @@ interface RowProps {
   name: string;
   badges?: ReactNode;
   detail?: ReactNode;
+  /** Buttons before Edit and Delete. */
   actions?: ReactNode;
+  /** What Edit and Delete call the row, if not by its name. */
+  what?: string;
+  onEdit?: false | (() => void);
+  deletion?: false | Deletion;
   children?: ReactNode;
 }
 
-export function Row({ name, badges, detail, actions, children }: RowProps): ReactNode {
+export function Row(props: RowProps): ReactNode {
+  const { name, badges, detail, actions, what = name, onEdit, deletion, children } = props;
   return (
     <Paper withBorder p="sm" role="group" aria-label={name}>
       <Group justify="space-between" gap="xs">
@@ -63,40 +65,41 @@ export function Row({ name, badges, detail, actions, children }: RowProps): Reac
             <Text fw={600}>{name}</Text>
             {badges}
           </Group>
-          <Text component="div" size="sm" c="dimmed">
-            {detail}
-          </Text>
+          <Muted component="div">{detail}</Muted>
         </Box>
-        <Group gap={4}>{actions}</Group>
+        <Group gap={4}>
+          {actions}
+          {onEdit && <RowButton verb="Edit" what={what} Icon={IconPencil} onClick={onEdit} />}
+          {deletion && <DeleteButton what={what} {...deletion} />}
+        </Group>
       </Group>
       {children}
     </Paper>
   );
 }
 
-export function EditButton({ what, onClick }: { what: string; onClick: () => void }): ReactNode {
+interface RowButtonProps {
+  verb: string;
+  what: string;
+  Icon: typeof IconPencil;
+  onClick: () => void;
+}
+
+export function RowButton({ verb, what, Icon, onClick }: RowButtonProps): ReactNode {
   return (
-    <ActionIcon
-      variant="subtle"
-      color="gray"
-      size="lg"
-      aria-label={`Edit ${what}`}
-      title="Edit"
-      onClick={onClick}
-    >
-      <IconPencil size={18} />
+    <ActionIcon size="lg" aria-label={`${verb} ${what}`} title={verb} onClick={onClick}>
+      <Icon size={18} />
     </ActionIcon>
   );
 }
 
-interface DeleteProps {
-  what: string;
+interface Deletion {
   path: string;
   consequence: string;
   verb?: string;
 }
 
-export function DeleteButton({ what, path, consequence, verb = "Delete" }: DeleteProps): ReactNode {
+function DeleteButton({ what, path, consequence, verb = "Delete" }: Deletion & { what: string }): ReactNode {
   const [isAsking, setAsking] = useState(false);
   const send = useSend<undefined, unknown>("DELETE", path);
   const close = (): void => {
@@ -105,23 +108,14 @@ export function DeleteButton({ what, path, consequence, verb = "Delete" }: Delet
   };
   return (
     <>
-      <ActionIcon
-        variant="subtle"
-        color="gray"
-        size="lg"
-        aria-label={`${verb} ${what}`}
-        title={verb}
-        onClick={() => setAsking(true)}
-      >
-        <IconTrash size={18} />
-      </ActionIcon>
+      <RowButton verb={verb} what={what} Icon={IconTrash} onClick={() => setAsking(true)} />
       {isAsking && (
         <FormDialog
           title={`${verb} ${what}?`}
           submit={verb}
           color="red"
           send={send}
-          onSubmit={() => send.mutate(undefined, { onSuccess: close })}
+          body={undefined}
           onClose={close}
         >
           <Text size="sm">{consequence}</Text>

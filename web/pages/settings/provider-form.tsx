@@ -45,13 +45,7 @@ export function AddProvider({ onClose }: { onClose: () => void }): ReactNode {
     model: given(values.model),
   };
   return (
-    <FormDialog
-      title="Add a provider"
-      submit="Add"
-      send={send}
-      onSubmit={() => send.mutate(body, { onSuccess: onClose })}
-      onClose={onClose}
-    >
+    <FormDialog title="Add a provider" submit="Add" send={send} body={body} onClose={onClose}>
       <NativeSelect
         label="Service"
         data-autofocus
@@ -89,13 +83,7 @@ export function EditProvider({ provider, onClose }: { provider: Provider; onClos
     model: given(values.model) ?? null,
   };
   return (
-    <FormDialog
-      title={`Edit ${provider.name}`}
-      submit="Save"
-      send={send}
-      onSubmit={() => send.mutate(body, { onSuccess: onClose })}
-      onClose={onClose}
-    >
+    <FormDialog title={`Edit ${provider.name}`} send={send} body={body} onClose={onClose}>
       <PasswordInput
         label="API key"
         data-autofocus

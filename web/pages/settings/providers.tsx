@@ -1,10 +1,11 @@
 import { Alert, Badge, Button, TextInput } from "@mantine/core";
+import { useInputState } from "@mantine/hooks";
 import { type ReactNode, useState } from "react";
 import type { Provider, ProviderTest } from "../../../domain/models/providers";
 import { Listing } from "../../components/listing";
-import { useList, useSend } from "../../lib/api";
+import { useIsAdmin, useSend } from "../../lib/api";
 import { given } from "../../lib/use-fields";
-import { DeleteButton, EditButton, Row, Section, useIsAdmin } from "./parts";
+import { Row, Section } from "./parts";
 import { AddProvider, EditProvider } from "./provider-form";
 
 const SOURCES: Record<Provider["source"], string | null> = {
@@ -21,7 +22,6 @@ const ADVICE: Record<NonNullable<ProviderTest["problem"]>, string> = {
 
 export function Providers(): ReactNode {
   const isAdmin = useIsAdmin();
-  const providers = useList<Provider>("/providers");
   const [isAdding, setAdding] = useState(false);
   return (
     <Section
@@ -29,8 +29,8 @@ export function Providers(): ReactNode {
       about="Where the models run. Keys are stored encrypted, and never shown again."
       add={isAdmin && { label: "Add provider", onClick: () => setAdding(true) }}
     >
-      <Listing
-        list={providers}
+      <Listing<Provider>
+        path="/providers"
         empty={`No provider yet, so the demo model answers. ${isAdmin ? "Add one" : "Ask an admin to add one"} for real answers.`}
       >
         {(provider) => <ProviderRow key={provider.name} provider={provider} isAdmin={isAdmin} />}
@@ -42,8 +42,9 @@ export function Providers(): ReactNode {
 
 function ProviderRow({ provider, isAdmin }: { provider: Provider; isAdmin: boolean }): ReactNode {
   const { name, kind, source, baseUrl, hasKey, model } = provider;
+  const mayChange = isAdmin && source === "api";
   const [isEditing, setEditing] = useState(false);
-  const [testedModel, setTestedModel] = useState("");
+  const [testedModel, setTestedModel] = useInputState("");
   const test = useSend<{ model?: string }, ProviderTest>("POST", `/providers/${name}/test`);
   const run = (): void => test.mutate({ model: given(testedModel) });
   return (
@@ -55,22 +56,14 @@ function ProviderRow({ provider, isAdmin }: { provider: Provider; isAdmin: boole
         .join(" · ")}
       actions={
         isAdmin && (
-          <>
-            <Button variant="default" size="xs" loading={test.isPending} onClick={run}>
-              Test
-            </Button>
-            {source === "api" && (
-              <>
-                <EditButton what={name} onClick={() => setEditing(true)} />
-                <DeleteButton
-                  what={name}
-                  path={`/providers/${name}`}
-                  consequence="Its stored key is deleted with it."
-                />
-              </>
-            )}
-          </>
+          <Button variant="default" size="xs" loading={test.isPending} onClick={run}>
+            Test
+          </Button>
         )
+      }
+      onEdit={mayChange && (() => setEditing(true))}
+      deletion={
+        mayChange && { path: `/providers/${name}`, consequence: "Its stored key is deleted with it." }
       }
     >
       {(test.fieldError("model") || test.data?.problem === "model" || testedModel) && (
@@ -79,13 +72,13 @@ function ProviderRow({ provider, isAdmin }: { provider: Provider; isAdmin: boole
           label="Model to test"
           value={testedModel}
           error={test.fieldError("model")}
-          onChange={(event) => setTestedModel(event.target.value)}
+          onChange={setTestedModel}
           onKeyDown={(event) => event.key === "Enter" && run()}
         />
       )}
-      {test.formError && !test.fieldError("model") && (
+      {test.error && !test.fieldError("model") && (
         <Alert mt="sm" color="red">
-          {test.formError}
+          {test.error.message}
         </Alert>
       )}
       {test.data && (

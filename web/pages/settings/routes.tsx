@@ -5,16 +5,16 @@ import type { NewRoute, StoredRoute } from "../../../domain/models/routing";
 import { FormDialog } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { Problem } from "../../components/page";
-import { useGet, useList, useSend } from "../../lib/api";
+import { useGet, useIsAdmin, useList, useSend } from "../../lib/api";
 import { optionsOf, useFields } from "../../lib/use-fields";
 import { useModelSettings } from "./model-settings";
-import { DeleteButton, EditButton, linesOf, Row, SCOPES, Section, TIERS, useIsAdmin } from "./parts";
+import { linesOf, Row, SCOPES, Section, TIERS } from "./parts";
 
 const nameOf = ({ tier, assistant = "" }: StoredRoute): string => (tier ? TIERS[tier] : assistant);
 
 export function ModelRoutes(): ReactNode {
   const isAdmin = useIsAdmin();
-  const routes = useList<StoredRoute>("/routes");
+  const mayChange = ({ scope }: StoredRoute): boolean => isAdmin || scope === "user";
   const problem = useGet<{ problem?: string }>("/routes").data?.problem;
   const [form, setForm] = useState<{ route?: StoredRoute }>();
   return (
@@ -24,42 +24,31 @@ export function ModelRoutes(): ReactNode {
       add={{ label: "Add route", onClick: () => setForm({}) }}
     >
       <Problem>{problem}</Problem>
-      <Listing list={routes} empty="No routes, so every agent uses the first provider's model.">
+      <Listing<StoredRoute> path="/routes" empty="No routes, so every agent uses the first provider's model.">
         {(route) => (
           <Row
             key={route.id}
             name={nameOf(route)}
             badges={route.scope === "system" && <Badge variant="default">shared</Badge>}
             detail={[route.model, ...route.fallbacks].join(", then ")}
-            actions={
-              (isAdmin || route.scope === "user") && (
-                <>
-                  <EditButton what={`the route of ${nameOf(route)}`} onClick={() => setForm({ route })} />
-                  <DeleteButton
-                    what={`the route of ${nameOf(route)}`}
-                    path={`/routes/${route.id}`}
-                    consequence="New tasks use the next route that matches, or the first provider's model."
-                  />
-                </>
-              )
+            what={`the route of ${nameOf(route)}`}
+            onEdit={mayChange(route) && (() => setForm({ route }))}
+            deletion={
+              mayChange(route) && {
+                path: `/routes/${route.id}`,
+                consequence: "New tasks use the next route that matches, or the first provider's model.",
+              }
             }
           />
         )}
       </Listing>
-      {form && <RouteForm route={form.route} isAdmin={isAdmin} onClose={() => setForm(undefined)} />}
+      {form && <RouteForm route={form.route} onClose={() => setForm(undefined)} />}
     </Section>
   );
 }
 
-function RouteForm({
-  route,
-  isAdmin,
-  onClose,
-}: {
-  route?: StoredRoute;
-  isAdmin: boolean;
-  onClose: () => void;
-}): ReactNode {
+function RouteForm({ route, onClose }: { route?: StoredRoute; onClose: () => void }): ReactNode {
+  const isAdmin = useIsAdmin();
   const assistants = useList<Assistant>("/assistants").items ?? [];
   const send = useSend<NewRoute, StoredRoute>("POST", "/routes");
   const { values, bind } = useFields(
@@ -83,9 +72,8 @@ function RouteForm({
   return (
     <FormDialog
       title={route ? `Edit the route of ${nameOf(route)}` : "Add a route"}
-      submit="Save"
       send={send}
-      onSubmit={() => send.mutate(body, { onSuccess: onClose })}
+      body={body}
       onClose={onClose}
     >
       {!route && (

@@ -1,19 +1,18 @@
-import { Anchor, Badge, Button, NativeSelect, Textarea, TextInput } from "@mantine/core";
+import { Badge, Button, NativeSelect, Textarea, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import { Link } from "react-router";
 import type { Schedule, ScheduleChange } from "../../../domain/contracts/schedules";
-import { FormDialog } from "../../components/form";
+import { FormDialog, SuggestInput } from "../../components/form";
 import { Listing } from "../../components/listing";
 import { Problem } from "../../components/page";
-import { useList, useMe, useSend } from "../../lib/api";
+import { PageLink } from "../../components/text";
+import { useMe, useSave, useSend } from "../../lib/api";
+import { formatTime } from "../../lib/format";
 import { given, optionsOf, useFields } from "../../lib/use-fields";
-import { DeleteButton, EditButton, Row, Section } from "./parts";
-import { TimeZoneInput } from "./time-zone";
+import { Row, Section, TIME_ZONES } from "./parts";
 
 const POLL_MS = 15_000;
 
 export function Schedules(): ReactNode {
-  const schedules = useList<Schedule>("/schedules", POLL_MS);
   const [form, setForm] = useState<{ schedule?: Schedule }>();
   return (
     <Section
@@ -21,7 +20,7 @@ export function Schedules(): ReactNode {
       about="Tasks that start by themselves, once or again and again."
       add={{ label: "Add schedule", onClick: () => setForm({}) }}
     >
-      <Listing list={schedules} empty="Nothing is scheduled.">
+      <Listing<Schedule> path="/schedules" pollMs={POLL_MS} empty="Nothing is scheduled.">
         {(schedule) => (
           <ScheduleRow key={schedule.id} schedule={schedule} onEdit={() => setForm({ schedule })} />
         )}
@@ -35,9 +34,7 @@ function ScheduleRow({ schedule, onEdit }: { schedule: Schedule; onEdit: () => v
   const { id, input, cron, timeZone, paused, nextAt, lastTaskId } = schedule;
   const send = useSend<ScheduleChange, Schedule>("PATCH", `/schedules/${id}`);
   const name = input.replace(/^(.{80}).+/su, "$1…");
-  const next =
-    nextAt &&
-    `next ${new Date(nextAt).toLocaleString([], { dateStyle: "medium", timeStyle: "short", timeZone })}`;
+  const next = nextAt && `next ${formatTime(nextAt, timeZone)}`;
   return (
     <Row
       name={name}
@@ -46,29 +43,23 @@ function ScheduleRow({ schedule, onEdit }: { schedule: Schedule; onEdit: () => v
         <>
           {[cron ?? "once", next, timeZone].filter(Boolean).join(" · ")}
           {lastTaskId && (
-            <Anchor component={Link} to={`/tasks/${lastTaskId}`} inherit underline="always" ml="xs">
+            <PageLink to={`/tasks/${lastTaskId}`} inherit underline="always" ml="xs">
               Last task
-            </Anchor>
+            </PageLink>
           )}
         </>
       }
       actions={
-        <>
-          {(paused || nextAt) && (
-            <Button variant="default" size="xs" onClick={() => send.mutate({ paused: !paused })}>
-              {paused ? "Resume" : "Pause"}
-            </Button>
-          )}
-          <EditButton what={name} onClick={onEdit} />
-          <DeleteButton
-            what={name}
-            path={`/schedules/${id}`}
-            consequence="The tasks that it has started are kept."
-          />
-        </>
+        (paused || nextAt) && (
+          <Button variant="default" size="xs" onClick={() => send.mutate({ paused: !paused })}>
+            {paused ? "Resume" : "Pause"}
+          </Button>
+        )
       }
+      onEdit={onEdit}
+      deletion={{ path: `/schedules/${id}`, consequence: "The tasks that it has started are kept." }}
     >
-      <Problem>{send.formError}</Problem>
+      <Problem>{send.error?.message}</Problem>
     </Row>
   );
 }
@@ -78,10 +69,7 @@ const wallClock = (at: string, timeZone: string): string =>
   new Date(at).toLocaleString("sv", { timeZone, dateStyle: "short", timeStyle: "short" }).replace(" ", "T");
 
 function ScheduleForm({ schedule, onClose }: { schedule?: Schedule; onClose: () => void }): ReactNode {
-  const send = useSend<ScheduleChange, Schedule>(
-    schedule ? "PATCH" : "POST",
-    schedule ? `/schedules/${schedule.id}` : "/schedules",
-  );
+  const send = useSave<ScheduleChange>("/schedules", schedule?.id);
   const ownZone = useMe().data?.timeZone ?? "UTC";
   const at = schedule?.at ? wallClock(schedule.at, schedule.timeZone) : "";
   const { values, bind } = useFields(
@@ -108,9 +96,8 @@ function ScheduleForm({ schedule, onClose }: { schedule?: Schedule; onClose: () 
   return (
     <FormDialog
       title={schedule ? "Edit the schedule" : "Add a schedule"}
-      submit="Save"
       send={send}
-      onSubmit={() => send.mutate(body, { onSuccess: onClose })}
+      body={body}
       onClose={onClose}
     >
       <Textarea
@@ -134,7 +121,7 @@ function ScheduleForm({ schedule, onClose }: { schedule?: Schedule; onClose: () 
       ) : (
         <TextInput label="Date and time" type="datetime-local" {...bind("at")} />
       )}
-      <TimeZoneInput {...bind("timeZone")} />
+      <SuggestInput label="Time zone" options={TIME_ZONES} {...bind("timeZone")} />
       <TextInput
         label="Callback URL"
         description="Gets the results. Without it, they go to the alert channels."

@@ -1,13 +1,14 @@
-import { Fieldset, NativeSelect, SimpleGrid, Text, TextInput } from "@mantine/core";
+import { Fieldset, NativeSelect, SimpleGrid, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import type { z } from "zod";
 import type { Limits } from "../../../domain/brakes/limits";
 import type { NewUser, User, userChange } from "../../../domain/contracts/users";
-import { Dialog, FormDialog } from "../../components/form";
+import { Dialog, FormDialog, SuggestInput } from "../../components/form";
+import { Hint } from "../../components/text";
 import { useSend } from "../../lib/api";
 import { optionsOf, useFields } from "../../lib/use-fields";
 import { NewKey } from "./keys";
-import { TimeZoneInput } from "./time-zone";
+import { TIME_ZONES } from "./parts";
 
 const ROLES: Record<User["role"], string> = { member: "Member", admin: "Admin" };
 export const LIMITS: Record<keyof Limits, string> = {
@@ -51,7 +52,9 @@ export function AddUser({ onClose }: { onClose: () => void }): ReactNode {
       title="Add a user"
       submit="Add"
       send={send}
-      onSubmit={() => send.mutate({ name: values.name.trim(), role: values.role as User["role"] })}
+      body={{ name: values.name.trim(), role: values.role as User["role"] }}
+      // The dialog stays open, to show the key.
+      onSent={() => undefined}
       onClose={onClose}
     >
       <TextInput label="Name" data-autofocus autoComplete="off" {...bind("name")} />
@@ -70,22 +73,14 @@ export function EditUser({ user, me, onClose }: { user: User; me: User; onClose:
     ...(isAdmin && { role: values.role as User["role"], limits: toLimits(limits) }),
   };
   return (
-    <FormDialog
-      title={`Edit ${user.name}`}
-      submit="Save"
-      send={send}
-      onSubmit={() => send.mutate(body, { onSuccess: onClose })}
-      onClose={onClose}
-    >
-      <TimeZoneInput {...bind("timeZone")} />
+    <FormDialog title={`Edit ${user.name}`} send={send} body={body} onClose={onClose}>
+      <SuggestInput label="Time zone" options={TIME_ZONES} {...bind("timeZone")} />
       {isAdmin && user.id !== me.id && (
         <NativeSelect label="Role" data={optionsOf(ROLES)} {...bind("role")} />
       )}
       {isAdmin && (
         <Fieldset legend="Limits">
-          <Text size="xs" c="dimmed" mb="xs">
-            Higher or lower than the server's, which apply where a field is empty.
-          </Text>
+          <Hint mb="xs">Higher or lower than the server's, which apply where a field is empty.</Hint>
           <SimpleGrid cols={2} spacing="xs">
             {Object.entries(LIMITS).map(([name, label]) => (
               <TextInput

@@ -2,9 +2,9 @@ import { Badge, Button } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import type { User } from "../../../domain/contracts/users";
 import { Listing } from "../../components/listing";
-import { useList, useMe } from "../../lib/api";
+import { useMe } from "../../lib/api";
 import { Keys } from "./keys";
-import { EditButton, Row, Section } from "./parts";
+import { Row, Section } from "./parts";
 import { AddUser, EditUser, LIMITS } from "./user-form";
 
 export function Users(): ReactNode {
@@ -19,7 +19,6 @@ export function Users(): ReactNode {
 }
 
 function Everyone({ me }: { me: User }): ReactNode {
-  const users = useList<User>("/users");
   const [isAdding, setAdding] = useState(false);
   return (
     <Section
@@ -27,7 +26,7 @@ function Everyone({ me }: { me: User }): ReactNode {
       about="Each signs in with an API key, and sees only their own tasks."
       add={{ label: "Add user", onClick: () => setAdding(true) }}
     >
-      <Listing list={users} empty="No users.">
+      <Listing<User> path="/users" empty="No users.">
         {(user) => <UserRow key={user.id} user={user} me={me} />}
       </Listing>
       {isAdding && <AddUser onClose={() => setAdding(false)} />}
@@ -52,13 +51,11 @@ function UserRow({ user, me }: { user: User; me: User }): ReactNode {
       }
       detail={[user.timeZone, ...(limits.length > 0 ? limits : ["the server's limits"])].join(" · ")}
       actions={
-        <>
-          <Button variant="default" size="xs" onClick={() => setOpen("keys")}>
-            Keys
-          </Button>
-          <EditButton what={user.name} onClick={() => setOpen("form")} />
-        </>
+        <Button variant="default" size="xs" onClick={() => setOpen("keys")}>
+          Keys
+        </Button>
       }
+      onEdit={() => setOpen("form")}
     >
       {open === "form" && <EditUser user={user} me={me} onClose={close} />}
       {open === "keys" && <Keys user={user} onClose={close} />}

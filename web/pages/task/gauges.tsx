@@ -4,6 +4,7 @@ import type { Brake } from "../../../domain/brakes/limits";
 import type { Audit, Page, Task } from "../../../domain/contracts/tasks";
 import type { UsageRow } from "../../../domain/contracts/usage";
 import type { ToolCall } from "../../../domain/models/model";
+import { Hint } from "../../components/text";
 import { useGet, useMe } from "../../lib/api";
 import { formatCost, formatCount, formatSpan } from "../../lib/format";
 import { keyOf, type ShownStep } from "./journal";
@@ -97,9 +98,7 @@ export function Gauges(props: Props): ReactNode {
                   {label}
                   {isRefused && " · refused"}
                 </Text>
-                <Text size="xs" c="dimmed">
-                  {amounts}
-                </Text>
+                <Hint>{amounts}</Hint>
               </Group>
               <Progress.Root size={5}>
                 <Progress.Section

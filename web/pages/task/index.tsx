@@ -1,8 +1,8 @@
 import "./task.css";
-import { Anchor, Button, Drawer, Group, Text } from "@mantine/core";
+import { Button, Drawer, Group, Text } from "@mantine/core";
 import { IconExternalLink } from "@tabler/icons-react";
 import type { ReactNode } from "react";
-import { Link, useParams, useSearchParams } from "react-router";
+import { useParams, useSearchParams } from "react-router";
 import type { TaskEvent } from "../../../domain/contracts/events";
 import type { Audit, Task } from "../../../domain/contracts/tasks";
 import { Markdown } from "../../components/markdown";
@@ -10,6 +10,7 @@ import { Page, Pending } from "../../components/page";
 import { RequestCard } from "../../components/request-card";
 import { Status } from "../../components/status";
 import { TaskActions, TaskFailure } from "../../components/task-actions";
+import { PageLink } from "../../components/text";
 import { useGet } from "../../lib/api";
 import { firstLine, formatUsageCost, formatTime, plural } from "../../lib/format";
 import { isActive, useTask } from "../../lib/use-task";
@@ -41,13 +42,9 @@ export default function TaskPage(): ReactNode {
         {formatTime(task.createdAt)} · {plural(task.usage.modelCalls, "model call")} ·{" "}
         {formatUsageCost(task.usage)}
       </Text>
-      <Anchor
-        component={Link}
-        to={isCouncil ? `/councils/${task.id}` : `/sessions/${task.sessionId}`}
-        inherit
-      >
+      <PageLink to={isCouncil ? `/councils/${task.id}` : `/sessions/${task.sessionId}`} inherit>
         {isCouncil ? "Open the council" : "Open the chat"}
-      </Anchor>
+      </PageLink>
     </Group>
   );
   const actions = (

@@ -1,21 +1,14 @@
-import { Group, Paper, Title } from "@mantine/core";
-import type { ReactNode } from "react";
+import { Group, Paper } from "@mantine/core";
+import type { PropsWithChildren, ReactNode } from "react";
+import { Heading } from "../../components/text";
 
-export function Panel({
-  title,
-  aside,
-  children,
-}: {
-  title: string;
-  aside?: ReactNode;
-  children: ReactNode;
-}): ReactNode {
+type Props = PropsWithChildren<{ title: string; aside?: ReactNode }>;
+
+export function Panel({ title, aside, children }: Props): ReactNode {
   return (
     <Paper component="section" aria-label={title} withBorder p="md" miw={0}>
       <Group justify="space-between" mb="sm" gap="xs">
-        <Title order={2} size="h5">
-          {title}
-        </Title>
+        <Heading>{title}</Heading>
         {aside}
       </Group>
       {children}

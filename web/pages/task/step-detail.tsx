@@ -1,8 +1,9 @@
-import { Alert, Code, SimpleGrid, Stack, Text, Title } from "@mantine/core";
+import { Alert, Code, SimpleGrid, Stack, Title } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Reply } from "../../../domain/agent/journal";
 import type { TaskEvent } from "../../../domain/contracts/events";
 import type { ToolCall } from "../../../domain/models/model";
+import { Hint, Verbatim } from "../../components/text";
 import { formatUsageCost, formatCount, formatSpan } from "../../lib/format";
 import { durationOf, keyOf, type ShownStep } from "./journal";
 
@@ -49,23 +50,19 @@ export function StepDetail({ step, events }: { step: ShownStep; events: TaskEven
       <SimpleGrid component="dl" cols={{ base: 2, xs: 3 }} m={0}>
         {Object.entries(facts).map(([name, value]) => (
           <div key={name}>
-            <Text component="dt" size="xs" c="dimmed">
-              {name}
-            </Text>
-            <Text component="dd" size="sm" className="verbatim">
-              {value}
-            </Text>
+            <Hint component="dt">{name}</Hint>
+            <Verbatim component="dd">{value}</Verbatim>
           </div>
         ))}
       </SimpleGrid>
-      {retries.length > 0 && <Verbatim title="Failed attempts" text={retries.join("\n")} />}
-      <Verbatim title="Input" text={inputOf(step)} />
-      <Verbatim title="Output" text={outputOf(step)} />
+      {retries.length > 0 && <Block title="Failed attempts" text={retries.join("\n")} />}
+      <Block title="Input" text={inputOf(step)} />
+      <Block title="Output" text={outputOf(step)} />
     </Stack>
   );
 }
 
-function Verbatim({ title, text }: { title: string; text: string }): ReactNode {
+function Block({ title, text }: { title: string; text: string }): ReactNode {
   return (
     <div>
       <Title order={3} size="h6" mb={4}>

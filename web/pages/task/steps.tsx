@@ -1,6 +1,8 @@
 import { Badge, Button, Group, Switch, Text, UnstyledButton } from "@mantine/core";
+import { useInputState } from "@mantine/hooks";
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { type ReactNode, useRef, useState } from "react";
+import { type ReactNode, useRef } from "react";
+import { Hint } from "../../components/text";
 import { formatUsageCost, formatSpan, plural } from "../../lib/format";
 import { durationOf, type ShownStep, toneOf } from "./journal";
 import { Panel } from "./panel";
@@ -16,7 +18,7 @@ interface Props {
 }
 
 export function Steps({ steps, isActive, chosenAgent, onAgent, onStep }: Props): ReactNode {
-  const [onlyProblems, setOnlyProblems] = useState(false);
+  const [onlyProblems, setOnlyProblems] = useInputState(false);
   const shown = steps.filter(
     (step) =>
       (!chosenAgent || step.agentId === chosenAgent) &&
@@ -32,21 +34,16 @@ export function Steps({ steps, isActive, chosenAgent, onAgent, onStep }: Props):
 
   const filters = (
     <Group gap="sm">
-      <Text size="xs" c="dimmed">
+      <Hint>
         {shown.length < steps.length && `${shown.length} of `}
         {plural(steps.length, "step")}
-      </Text>
+      </Hint>
       {chosenAgent && (
         <Button size="compact-xs" variant="light" onClick={() => onAgent(null)}>
           Show all agents
         </Button>
       )}
-      <Switch
-        size="xs"
-        label="Only problems"
-        checked={onlyProblems}
-        onChange={(event) => setOnlyProblems(event.currentTarget.checked)}
-      />
+      <Switch size="xs" label="Only problems" checked={onlyProblems} onChange={setOnlyProblems} />
     </Group>
   );
   return (
@@ -62,7 +59,7 @@ export function Steps({ steps, isActive, chosenAgent, onAgent, onStep }: Props):
                 aria-posinset={index + 1}
                 style={{ height: ROW_PX, transform: `translateY(${start}px)` }}
               >
-                <Row step={step} isActive={isActive} onClick={() => onStep(step.key)} />
+                <Row step={step} isActive={isActive} onStep={onStep} />
               </li>
             );
           })}
@@ -75,23 +72,19 @@ export function Steps({ steps, isActive, chosenAgent, onAgent, onStep }: Props):
 function Row({
   step,
   isActive,
-  onClick,
-}: {
-  step: ShownStep;
-  isActive: boolean;
-  onClick: () => void;
-}): ReactNode {
+  onStep,
+}: Pick<Props, "isActive" | "onStep"> & { step: ShownStep }): ReactNode {
   const duration = durationOf(step);
   return (
-    <UnstyledButton className="step" onClick={onClick}>
+    <UnstyledButton className="step" onClick={() => onStep(step.key)}>
       <span className="swatch" data-tone={toneOf(step)} />
       <span className="what">
         <Text span display="block" size="sm" truncate>
           <b>{step.assistant}</b> {step.title}
         </Text>
-        <Text span display="block" size="xs" c="dimmed" truncate>
+        <Hint span display="block" truncate>
           {step.summary}
-        </Text>
+        </Hint>
       </span>
       {step.refusedBy ? (
         <Badge component="span" color="red" variant="filled">
@@ -104,7 +97,7 @@ function Row({
           </Badge>
         )
       )}
-      <Text span size="xs" c="dimmed" ta="right" miw={52}>
+      <Hint span ta="right" miw={52}>
         {duration === undefined ? (isActive ? "running" : "cut off") : formatSpan(duration)}
         {step.usage.modelCalls > 0 && (
           <>
@@ -112,7 +105,7 @@ function Row({
             {formatUsageCost(step.usage)}
           </>
         )}
-      </Text>
+      </Hint>
     </UnstyledButton>
   );
 }

@@ -2,6 +2,7 @@ import { Group, Text, UnstyledButton } from "@mantine/core";
 import { type ReactNode, useEffect, useState } from "react";
 import type { Audit, Task } from "../../../domain/contracts/tasks";
 import { Status } from "../../components/status";
+import { Hint } from "../../components/text";
 import { formatSpan } from "../../lib/format";
 import { type ShownStep, toneOf } from "./journal";
 import { Panel } from "./panel";
@@ -75,9 +76,9 @@ export function Timeline({ task, agents, steps, chosenAgent, onAgent, onStep }: 
   const legend = (
     <Group gap="sm" aria-hidden>
       {Object.entries(LEGEND).map(([tone, label]) => (
-        <Text key={tone} size="xs" c="dimmed">
+        <Hint key={tone}>
           <span className="swatch" data-tone={tone} /> {label}
-        </Text>
+        </Hint>
       ))}
     </Group>
   );
@@ -113,9 +114,9 @@ export function Timeline({ task, agents, steps, chosenAgent, onAgent, onStep }: 
           </li>
         ))}
       </ul>
-      <Text size="xs" c="dimmed" ta="right" mt={4}>
+      <Hint ta="right" mt={4}>
         {formatSpan(totalMs)} from first step to last{isShortened && "; long waits are drawn shorter"}
-      </Text>
+      </Hint>
     </Panel>
   );
 }

@@ -1,9 +1,10 @@
-import { Anchor, Button, Chip, Group, Paper, Table, Text } from "@mantine/core";
+import { Button, Chip, Group, Paper, Table } from "@mantine/core";
 import type { ReactNode } from "react";
-import { Link, useSearchParams } from "react-router";
+import { useSearchParams } from "react-router";
 import type { Task } from "../../../domain/contracts/tasks";
 import { Page, Pending } from "../../components/page";
 import { Status, STATUS_COLORS } from "../../components/status";
+import { Hint, PageLink } from "../../components/text";
 import { useList } from "../../lib/api";
 import { firstLine, formatUsageCost, formatTime } from "../../lib/format";
 import { ReplayFailed } from "./replay-failed";
@@ -81,21 +82,10 @@ function Row({ task }: { task: Task }): ReactNode {
   return (
     <Table.Tr>
       <Table.Td>
-        <Anchor
-          component={Link}
-          to={`/tasks/${task.id}`}
-          size="sm"
-          fw={500}
-          lineClamp={2}
-          className="verbatim"
-        >
+        <PageLink to={`/tasks/${task.id}`} size="sm" fw={500} lineClamp={2} className="verbatim">
           {firstLine(task.input)}
-        </Anchor>
-        {note && (
-          <Text size="xs" c="dimmed" truncate>
-            {firstLine(note)}
-          </Text>
-        )}
+        </PageLink>
+        {note && <Hint truncate>{firstLine(note)}</Hint>}
       </Table.Td>
       <Table.Td>
         <Status status={task.status} />

@@ -1,9 +1,9 @@
-import { Anchor, Button, Group, List, Modal, Stack, Text } from "@mantine/core";
+import { Button, Group, List, Modal, Stack, Text } from "@mantine/core";
 import { IconRefresh } from "@tabler/icons-react";
 import type { ReactNode } from "react";
-import { Link } from "react-router";
 import type { Replayed } from "../../../domain/contracts/replays";
 import { Problem } from "../../components/page";
+import { PageLink } from "../../components/text";
 import { useSend } from "../../lib/api";
 import { plural } from "../../lib/format";
 
@@ -29,7 +29,7 @@ export function ReplayFailed(): ReactNode {
       <Modal opened={plan.isSuccess || plan.isError} onClose={plan.reset} title="Replay failed tasks">
         <Stack>
           {result && <Outcome {...result} />}
-          <Problem>{replay.formError ?? plan.formError}</Problem>
+          <Problem>{replay.error?.message ?? plan.error?.message}</Problem>
           <Group justify="flex-end">
             {result?.dryRun && result.replayed.length > 0 ? (
               <Button loading={replay.isPending} onClick={() => replay.mutate({})}>
@@ -64,9 +64,9 @@ function Outcome({ dryRun, replayed, skipped, more }: Replayed): ReactNode {
         <List size="sm">
           {skipped.slice(0, SHOWN_REASONS).map(({ id, reason }) => (
             <List.Item key={id}>
-              <Anchor component={Link} to={`/tasks/${id}`} inherit underline="always">
+              <PageLink to={`/tasks/${id}`} inherit underline="always">
                 {id.slice(0, 8)}
-              </Anchor>
+              </PageLink>
               : {reason}
             </List.Item>
           ))}

@@ -3,6 +3,7 @@ import { BarChart } from "@mantine/charts";
 import { ColorSwatch, Group, Paper, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { UsageRow } from "../../../domain/contracts/usage";
+import { Strong } from "../../components/text";
 import { type Grouping, type Measure, MEASURES } from "./measures";
 
 /** Whatever ranks below these is summed in grey. */
@@ -37,9 +38,9 @@ export function UsageChart({ rows, days, measure, group, ranked }: Props): React
   }));
   return (
     <Paper component="figure" m={0} withBorder p="sm">
-      <Text component="figcaption" size="sm" fw={600} mb="md">
+      <Strong component="figcaption" mb="md">
         {label} by day
-      </Text>
+      </Strong>
       <BarChart
         h={260}
         type="stacked"

@@ -1,9 +1,11 @@
 import { Group, NativeSelect, Paper, SimpleGrid, Table, Text } from "@mantine/core";
-import { type ReactNode, useState } from "react";
+import { useInputState } from "@mantine/hooks";
+import type { ReactNode } from "react";
 import type { UsageRow } from "../../../domain/contracts/usage";
 import { Empty } from "../../components/listing";
 import { Page, Pending } from "../../components/page";
-import { useGet, useMe } from "../../lib/api";
+import { Hint } from "../../components/text";
+import { useGet, useIsAdmin } from "../../lib/api";
 import { optionsOf } from "../../lib/use-fields";
 import { UsageChart } from "./chart";
 import { type Grouping, lastDays, type Measure, MEASURES } from "./measures";
@@ -13,10 +15,10 @@ const GROUPS: Record<Grouping, string> = { model: "Model", assistant: "Assistant
 const COLUMNS = Object.keys(MEASURES) as Measure[];
 
 export default function Usage(): ReactNode {
-  const isAdmin = useMe().data?.role === "admin";
-  const [period, setPeriod] = useState("30");
-  const [group, setGroup] = useState<Grouping>("model");
-  const [measure, setMeasure] = useState<Measure>("costUsd");
+  const isAdmin = useIsAdmin();
+  const [period, setPeriod] = useInputState("30");
+  const [group, setGroup] = useInputState<Grouping>("model");
+  const [measure, setMeasure] = useInputState<Measure>("costUsd");
   const days = lastDays(Number(period));
   const path = `/usage?from=${days[0]}&groupBy=`;
   const sums = useGet<{ items: UsageRow[]; total: UsageRow }>(path + group);
@@ -32,9 +34,7 @@ export default function Usage(): ReactNode {
         <SimpleGrid cols={{ base: 2, sm: 4 }} spacing="xs">
           {COLUMNS.slice(0, 4).map((name) => (
             <Paper key={name} withBorder p="sm">
-              <Text size="xs" c="dimmed">
-                {MEASURES[name].label}
-              </Text>
+              <Hint>{MEASURES[name].label}</Hint>
               <Text fz="xl" fw={600}>
                 {MEASURES[name].format(total[name])}
               </Text>
@@ -85,23 +85,18 @@ export default function Usage(): ReactNode {
       description={`${isAdmin ? "Everyone's" : "Your"} calls, tokens and cost, by UTC day.`}
     >
       <Group gap="xs">
-        <NativeSelect
-          label="Period"
-          data={optionsOf(PERIODS)}
-          value={period}
-          onChange={(event) => setPeriod(event.target.value)}
-        />
+        <NativeSelect label="Period" data={optionsOf(PERIODS)} value={period} onChange={setPeriod} />
         <NativeSelect
           label="Measure"
           data={COLUMNS.map((value) => ({ value, label: MEASURES[value].label }))}
           value={measure}
-          onChange={(event) => setMeasure(event.target.value as Measure)}
+          onChange={setMeasure}
         />
         <NativeSelect
           label="Split by"
           data={optionsOf(GROUPS).filter(({ value }) => isAdmin || value !== "user")}
           value={group}
-          onChange={(event) => setGroup(event.target.value as Grouping)}
+          onChange={setGroup}
         />
       </Group>
       {body()}
