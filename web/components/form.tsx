@@ -3,7 +3,7 @@ import { type ReactNode, useEffect, useId, useLayoutEffect, useRef, useState } f
 import type { Send } from "../lib/api";
 import { Problem } from "./page";
 
-interface FormProps {
+export interface FormProps {
   send: { isPending: boolean; error: Error | null };
   onSubmit: () => void;
   buttons: ReactNode;

@@ -31,6 +31,12 @@ export function Page({ title, description, actions, children }: PageProps): Reac
   );
 }
 
+export const PendingPage = ({ title, error }: { title: string; error: Error | null }): ReactNode => (
+  <Page title={title}>
+    <Pending error={error} />
+  </Page>
+);
+
 /** Stands in for data that has not come: the reason if there is one, else a spinner. */
 export function Pending({ error }: { error?: Error | null }): ReactNode {
   if (error) return <Problem>{error.message}</Problem>;

@@ -62,7 +62,6 @@ function ReplayForm({ id, onDone }: { id: string; onDone: () => void }): ReactNo
         onChange={setModel}
         error={replay.fieldError("model")}
       />
-
       {!replay.fieldError("model") && <Problem>{replay.error?.message}</Problem>}
       <Group justify="flex-end">
         <Button type="submit" loading={replay.isPending}>

@@ -3,8 +3,8 @@ import { useDocumentTitle, useInputState } from "@mantine/hooks";
 import { type FormEvent, type ReactNode, useState } from "react";
 import { ButlerClient } from "../../client";
 import { messageOf } from "../../domain/errors";
-import icon from "../icon.svg";
 import { Muted } from "../components/text";
+import icon from "../icon.svg";
 import { changeKey, storedKey } from "../lib/api";
 
 export function SignIn(): ReactNode {

@@ -26,8 +26,8 @@ import { type ReactNode, useEffect, useLayoutEffect, useRef } from "react";
 import { Link, useLocation } from "react-router";
 import type { Session } from "../../domain/contracts/tasks";
 import type { User } from "../../domain/contracts/users";
-import icon from "../icon.svg";
 import { Hint, Muted } from "../components/text";
+import icon from "../icon.svg";
 import { changeKey, storedKey, useList } from "../lib/api";
 
 /** A schedule, or another client, may start a session. */

@@ -2,7 +2,7 @@ import { Badge, Box, Button, Group, Loader, Paper, Progress, SimpleGrid, Stack, 
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import type { Council } from "../../../domain/council/schema";
-import { Page, Pending } from "../../components/page";
+import { Page, PendingPage } from "../../components/page";
 import { Status } from "../../components/status";
 import { TaskActions, TaskFailure } from "../../components/task-actions";
 import { Heading, Hint, Muted, Strong, Verbatim } from "../../components/text";
@@ -25,16 +25,13 @@ export function Meeting({ id }: { id: string }): ReactNode {
   // Each event of the task, `council.updated` among them, has the council read again.
   const { task, error } = useTask(id);
   const { data: council, error: councilError } = useGet<Council>(`/councils/${encodeURIComponent(id)}`);
-  if (!task || !council)
-    return (
-      <Page title="Council">
-        <Pending error={error ?? councilError} />
-      </Page>
-    );
+  if (!task || !council) return <PendingPage title="Council" error={error ?? councilError} />;
+  const { direction, documents, items, outcome, seats } = council;
+  const isScored = Boolean(outcome) || items.some(({ score }) => score !== undefined);
   const isAsked = (about: string): boolean => task.pending.some(({ details }) => details?.about === about);
   return (
     <Page
-      title={council.direction?.topic ?? task.input}
+      title={direction?.topic ?? task.input}
       description={<Status status={task.status} />}
       actions={
         <>
@@ -50,41 +47,27 @@ export function Meeting({ id }: { id: string }): ReactNode {
       {task.pending.map((request) => (
         <CouncilRequest key={request.id} council={council} request={request} />
       ))}
-      {council.items.some(({ score }) => score !== undefined) || council.outcome ? (
-        <Part title="Score">
-          <Score council={council} />
-        </Part>
-      ) : null}
-      {council.documents.length > 0 && (
-        <Part title="Documents">
-          <Documents council={council} />
-        </Part>
-      )}
-      {council.items.length > 0 && (
-        <Part title="Debate">
-          <Debate council={council} />
-        </Part>
-      )}
-      {council.direction && !isAsked("direction") && (
-        <Part title="Direction">
+      <Part title="Score">{isScored && <Score council={council} />}</Part>
+      <Part title="Documents">{documents.length > 0 && <Documents council={council} />}</Part>
+      <Part title="Debate">{items.length > 0 && <Debate council={council} />}</Part>
+      <Part title="Direction">
+        {direction && !isAsked("direction") && (
           <Paper withBorder p="sm">
-            <Verbatim>{council.direction.scope}</Verbatim>
+            <Verbatim>{direction.scope}</Verbatim>
             <Muted mt={4} className="verbatim">
-              Deliverable: {council.direction.deliverable} · Stakes: {council.stakes}
+              Deliverable: {direction.deliverable} · Stakes: {council.stakes}
             </Muted>
           </Paper>
-        </Part>
-      )}
-      {council.seats.length > 0 && !isAsked("panel") && (
-        <Part title="Panel">
-          <Seats seats={council.seats} />
-        </Part>
-      )}
+        )}
+      </Part>
+      <Part title="Panel">{seats.length > 0 && !isAsked("panel") && <Seats seats={seats} />}</Part>
     </Page>
   );
 }
 
+/** With nothing to show, it is left out. */
 function Part({ title, children }: { title: string; children: ReactNode }): ReactNode {
+  if (!children) return null;
   return (
     <Stack component="section" aria-label={title} gap="xs">
       <Heading>{title}</Heading>

@@ -1,9 +1,9 @@
 /** What a council asks its user: to approve the direction, to confirm the panel, and to rule on an item. */
-import { Button, Group, NativeSelect, Paper, Textarea, TextInput } from "@mantine/core";
+import { Button, Group, NativeSelect, Paper, Textarea, type TextareaProps, TextInput } from "@mantine/core";
 import type { ChangeEvent, ReactNode } from "react";
 import type { Answer, Task } from "../../../domain/contracts/tasks";
 import type { Council, Direction, SeatRequest } from "../../../domain/council/schema";
-import { Form } from "../../components/form";
+import { Form, type FormProps } from "../../components/form";
 import { RequestCard } from "../../components/request-card";
 import { Heading, Verbatim } from "../../components/text";
 import { type Send, useSend } from "../../lib/api";
@@ -33,13 +33,20 @@ export function CouncilRequest(props: Props): ReactNode {
   }
 }
 
-function Card({ title, children }: { title: string; children: ReactNode }): ReactNode {
+function RequestForm({ title, ...form }: FormProps & { title: string }): ReactNode {
   return (
     <Paper component="section" aria-label={title} p="md" bd="1px solid yellow.6">
       <Heading mb="sm">{title}</Heading>
-      {children}
+      <Form {...form} />
     </Paper>
   );
+}
+
+/** The words that go with an answer, and their field's props. */
+function useNote(draftName: string, send: Asked["send"]): [text: string | undefined, field: TextareaProps] {
+  const [value, setValue] = useDraft(draftName, "");
+  const error = send.fieldError("text");
+  return [given(value), { autosize: true, value, error, onChange: (event) => setValue(event.target.value) }];
 }
 
 interface ProposalProps extends Asked {
@@ -50,30 +57,21 @@ interface ProposalProps extends Asked {
 
 /** Edits are approved as they stand. Words always go back to the host, so they can't come with an approval. */
 function Proposal({ title, request, send, edits, children }: ProposalProps): ReactNode {
-  const [note, setNote] = useDraft(`${request.id}.note`, "");
-  const text = given(note);
+  const [text, field] = useNote(`${request.id}.note`, send);
   return (
-    <Card title={title}>
-      <Form
-        send={send}
-        onSubmit={() => send.mutate({ requestId: request.id, approved: !text, text, ...edits })}
-        buttons={
-          <Button type="submit" loading={send.isPending || send.isSuccess}>
-            {text ? "Send back to the host" : "Approve"}
-          </Button>
-        }
-      >
-        {children}
-        <Textarea
-          label="Or ask the host for another proposal"
-          placeholder="What should change?"
-          autosize
-          value={note}
-          error={send.fieldError("text")}
-          onChange={(event) => setNote(event.target.value)}
-        />
-      </Form>
-    </Card>
+    <RequestForm
+      title={title}
+      send={send}
+      onSubmit={() => send.mutate({ requestId: request.id, approved: !text, text, ...edits })}
+      buttons={
+        <Button type="submit" loading={send.isPending || send.isSuccess}>
+          {text ? "Send back to the host" : "Approve"}
+        </Button>
+      }
+    >
+      {children}
+      <Textarea label="Or ask the host for another proposal" placeholder="What should change?" {...field} />
+    </RequestForm>
   );
 }
 
@@ -110,36 +108,27 @@ function PanelRequest(props: Asked): ReactNode {
 }
 
 function RulingRequest({ request, send }: Asked): ReactNode {
-  const [note, setNote] = useDraft(request.id, "");
-  const rule = (approved: boolean): void =>
-    send.mutate({ requestId: request.id, approved, text: given(note) });
+  const [text, field] = useNote(request.id, send);
+  const rule = (approved: boolean): void => send.mutate({ requestId: request.id, approved, text });
   const isSent = send.isPending || send.isSuccess;
   return (
-    <Card title={`Your ruling on item ${Number(request.details?.item)}`}>
-      <Form
-        send={send}
-        onSubmit={() => rule(true)}
-        buttons={
-          <>
-            <Button variant="default" disabled={isSent} onClick={() => rule(false)}>
-              Reject
-            </Button>
-            <Button type="submit" disabled={isSent}>
-              Approve
-            </Button>
-          </>
-        }
-      >
-        <Verbatim>{request.prompt}</Verbatim>
-        <Textarea
-          label="Note for the record"
-          placeholder="Optional"
-          autosize
-          value={note}
-          error={send.fieldError("text")}
-          onChange={(event) => setNote(event.target.value)}
-        />
-      </Form>
-    </Card>
+    <RequestForm
+      title={`Your ruling on item ${Number(request.details?.item)}`}
+      send={send}
+      onSubmit={() => rule(true)}
+      buttons={
+        <>
+          <Button variant="default" disabled={isSent} onClick={() => rule(false)}>
+            Reject
+          </Button>
+          <Button type="submit" disabled={isSent}>
+            Approve
+          </Button>
+        </>
+      }
+    >
+      <Verbatim>{request.prompt}</Verbatim>
+      <Textarea label="Note for the record" placeholder="Optional" {...field} />
+    </RequestForm>
   );
 }

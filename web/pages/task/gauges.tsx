@@ -34,9 +34,8 @@ function read(
   /** The most admissions that one assistant or child has had, which the call's argument names. */
   function busiest(brake: Brake, argument: string): number {
     const groups = Map.groupBy(admitted(brake), (decision) => {
-      const named = (calls.get(keyOf(decision))?.arguments as Record<string, unknown> | undefined)?.[
-        argument
-      ];
+      const given = calls.get(keyOf(decision))?.arguments as Record<string, unknown> | undefined;
+      const named = given?.[argument];
       return named === "parent" ? decision.agentId : (named ?? decision);
     });
     return Math.max(0, ...[...groups.values()].map(({ length }) => length));

@@ -6,7 +6,7 @@ import { useParams, useSearchParams } from "react-router";
 import type { TaskEvent } from "../../../domain/contracts/events";
 import type { Audit, Task } from "../../../domain/contracts/tasks";
 import { Markdown } from "../../components/markdown";
-import { Page, Pending } from "../../components/page";
+import { Page, Pending, PendingPage } from "../../components/page";
 import { RequestCard } from "../../components/request-card";
 import { Status } from "../../components/status";
 import { TaskActions, TaskFailure } from "../../components/task-actions";
@@ -24,13 +24,7 @@ import { Timeline } from "./timeline";
 
 export default function TaskPage(): ReactNode {
   const { task, events, error } = useTask(useParams().id!);
-  if (!task) {
-    return (
-      <Page title="Task">
-        <Pending error={error} />
-      </Page>
-    );
-  }
+  if (!task) return <PendingPage title="Task" error={error} />;
 
   const isCouncil = task.kind === "council";
   const facts = (

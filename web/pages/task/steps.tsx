@@ -9,13 +9,16 @@ import { Panel } from "./panel";
 
 const ROW_PX = 52;
 
-interface Props {
+/** What the timeline and the list of steps both show, and let the reader choose. */
+export interface Choices {
   steps: ShownStep[];
-  isActive: boolean;
   chosenAgent: string | null;
-  onAgent: (id: null) => void;
+  onAgent: (id: string | null) => void;
   onStep: (key: string) => void;
 }
+
+type Props = Choices & { isActive: boolean };
+type RowProps = Pick<Props, "isActive" | "onStep"> & { step: ShownStep };
 
 export function Steps({ steps, isActive, chosenAgent, onAgent, onStep }: Props): ReactNode {
   const [onlyProblems, setOnlyProblems] = useInputState(false);
@@ -69,11 +72,7 @@ export function Steps({ steps, isActive, chosenAgent, onAgent, onStep }: Props):
   );
 }
 
-function Row({
-  step,
-  isActive,
-  onStep,
-}: Pick<Props, "isActive" | "onStep"> & { step: ShownStep }): ReactNode {
+function Row({ step, isActive, onStep }: RowProps): ReactNode {
   const duration = durationOf(step);
   return (
     <UnstyledButton className="step" onClick={() => onStep(step.key)}>

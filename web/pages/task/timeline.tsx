@@ -6,6 +6,7 @@ import { Hint } from "../../components/text";
 import { formatSpan } from "../../lib/format";
 import { type ShownStep, toneOf } from "./journal";
 import { Panel } from "./panel";
+import type { Choices } from "./steps";
 
 type Agent = Audit["agents"][number];
 
@@ -54,14 +55,7 @@ function layOut(steps: ShownStep[], end: number) {
   };
 }
 
-interface Props {
-  task: Task;
-  agents: Agent[];
-  steps: ShownStep[];
-  chosenAgent: string | null;
-  onAgent: (id: string | null) => void;
-  onStep: (key: string) => void;
-}
+type Props = Choices & { task: Task; agents: Agent[] };
 
 /** The agent tree, with each agent's steps beside it on one time axis. */
 export function Timeline({ task, agents, steps, chosenAgent, onAgent, onStep }: Props): ReactNode {
