@@ -1,7 +1,7 @@
 /** Makes a meeting's moves. Each check of one is a transaction under the task's lock. */
 import type { Queryable } from "../../db/pool";
 import {
-  markStopped,
+  completeCouncil,
   openCouncilStep,
   readCouncilSteps,
   readProgress,
@@ -13,7 +13,6 @@ import { type Fence, lockActiveAgent } from "../../db/queries/fence";
 import { park } from "../../db/queries/mail";
 import { listProviders } from "../../db/queries/providers";
 import { recordResult } from "../../db/queries/steps";
-import { makeMove } from "../../db/queries/turns";
 import type { Failure, MoveState } from "../../domain/contracts/workflow";
 import type { Ending } from "../../domain/council/documents";
 import { applyMove, type MoveName } from "../../domain/council/moves";
@@ -116,9 +115,7 @@ export function closeCouncil({ db }: Deps, fence: Fence, ending: Ending): Promis
     const { output, ...snapshot } = toFinalSnapshot((await readProgress(tx, fence)).meeting, ending);
     await saveSnapshot(tx, taskId, snapshot);
     await saveProgress(tx, taskId, null);
-    if (ending.stoppedBy) await markStopped(tx, taskId, ending.stoppedBy);
-    const step = (await readCouncilSteps(tx, taskId)).length;
-    await makeMove(tx, { ...fence, step }, { kind: "answer", text: output, truncated: false });
+    await completeCouncil(tx, taskId, output, ending.stoppedBy);
     return preview(output, 200);
   });
 }

@@ -130,6 +130,16 @@ export async function openCouncilStep(tx: Queryable, key: StepKey, call: ToolCal
   });
 }
 
-export async function markStopped(tx: Queryable, taskId: string, brake: Brake): Promise<void> {
-  await tx.query("update tasks set stopped_by = $2 where id = $1", [taskId, brake]);
+/** Not through `finish_agent`, which would wait until a watchdog's message is read: a council reads no mail. */
+export async function completeCouncil(
+  tx: Queryable,
+  taskId: string,
+  output: string,
+  stoppedBy?: Brake,
+): Promise<void> {
+  if (stoppedBy) await tx.query("update tasks set stopped_by = $2 where id = $1", [taskId, stoppedBy]);
+  await tx.query("select end_task($1, row('completed', $2, null, null, null, false)::ending)", [
+    taskId,
+    json(output),
+  ]);
 }

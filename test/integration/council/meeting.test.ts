@@ -1,4 +1,5 @@
 import { makeCouncilMove } from "../../../activities/council/moves";
+import { nudgeAgent } from "../../../db/queries/watchdog/interventions";
 import { ballotFile } from "../../../domain/council/rules";
 import { council } from "../../../domain/council/schema";
 import { scoreMeeting } from "../../../domain/council/score";
@@ -198,6 +199,21 @@ test("a cancel cuts every seat off, and a replay goes on from there", async () =
   expect(butler.model.calls).toHaveLength(7);
   const phases = (await butler.allEvents(id)).flatMap(({ phase }) => phase ?? []);
   expect(phases.join()).toMatch(/^(direction,)*(debate,)+documents,done$/);
+});
+
+test("a meeting that the watchdog has sent a message still completes", async () => {
+  butler.model.play(meeting());
+  let task = await hold({ autoApprove: false });
+  expect(await nudgeAgent(butler.db, { agentId: task.id, run: 1 }, "Go on.")).toBe(true);
+  for (const about of ["direction", "panel"]) {
+    expect(task.pending).toMatchObject([{ details: { about } }]);
+    task = await butler.post(`/tasks/${task.id}/answers?wait=20`, {
+      requestId: task.pending[0].id,
+      approved: true,
+    });
+  }
+
+  expect(task).toMatchObject({ status: "completed", output: expect.stringContaining("Passed") });
 });
 
 test("two meetings of seven share ten slots, and both finish", async () => {
