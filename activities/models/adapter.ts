@@ -1,23 +1,24 @@
 /** What the three provider adapters share: one attempt, from a neutral request to a neutral reply. */
-import { findExtraBodyProblem } from "../../domain/models/extra-body";
-import {
-  type CallOptions,
-  type ModelAdapter,
-  type ModelError,
-  type ModelReply,
-  type ModelRequest,
-  type ProviderEndpoint,
-  type ToolSpec,
+import { wellFormed } from "../../domain/json";
+import { withExtraBody } from "../../domain/models/extra-body";
+import type {
+  CallOptions,
+  ModelAdapter,
+  ModelError,
+  ModelReply,
+  ModelRequest,
+  ProviderEndpoint,
+  ToolSpec,
 } from "../../domain/models/model";
 import { toPortableSchema } from "../../domain/models/portable-schema";
 import { type AnswerFormat, toAnswerFormat } from "./answer-format";
-import { type Connection, readEvents } from "./event-stream";
+import { type Fetch, readEvents } from "./event-stream";
 import { type CapLimits, fitCap, lowerCap } from "./output-cap";
 import { toModelError } from "./provider-errors";
 import { type Fault, ProviderFailure, parseFault } from "./provider-faults";
-import { createDraft, type Draft, type StreamReader, toReply } from "./reply-draft";
-import { checkEndpoint } from "./sdk-clients";
-import { wellFormed } from "./well-formed";
+import { Draft, type StreamReader, toReply } from "./reply-draft";
+import { checkSendable } from "./sdk-clients";
+import { type Api, toTurns, type Turn } from "./transcript";
 
 /** A part of the request that some servers need and others refuse. */
 export interface Switch {
@@ -28,23 +29,28 @@ export interface Switch {
   isPermission?: boolean;
 }
 
+type Switches<Name extends string> = Record<Name, boolean> & { strictTurns: boolean; webSearch?: boolean };
+
 export interface Call<Name extends string> {
   request: ModelRequest;
   /** `provider/model` */
   modelId: string;
-  switches: Record<Name, boolean>;
+  switches: Switches<Name>;
   format?: AnswerFormat;
 }
 
-export interface Protocol<Name extends string, Event> {
-  switches: Record<Name, Switch>;
-  send: (call: Call<Name>, connection: Connection) => Promise<Response>;
+/** One wire format. */
+export interface Protocol<Name extends string, Body extends object, Event> {
+  api: Api;
+  switches: Record<Name, Switch> & { strictTurns: Switch };
+  toBody: (call: Call<Name>, turns: Turn[]) => Body;
+  send: (body: Body, fetch: Fetch) => { asResponse(): Promise<Response> };
   createReader: (draft: Draft, request: ModelRequest) => StreamReader<Event>;
 }
 
 /** What a server has shown about one of its models. */
 interface Lessons<Name extends string> extends CapLimits {
-  switches: Record<Name, boolean>;
+  switches: Switches<Name>;
   beginsInThought: boolean;
   /** The last answer format that it refused, as JSON. */
   refusedFormat?: string;
@@ -52,23 +58,20 @@ interface Lessons<Name extends string> extends CapLimits {
 
 const BLAMES_FORMAT = /response_format|output_config\.format|text\.format|schema|grammar|structured/i;
 
-export function createAdapter<Name extends string, Event>(
+export function createAdapter<Name extends string, Body extends object, Event>(
   endpoint: ProviderEndpoint,
-  protocol: Protocol<Name, Event>,
+  protocol: Protocol<Name, Body, Event>,
 ): ModelAdapter {
   const names = Object.keys(protocol.switches) as Name[];
   const lessonsByModel = new Map<string, Lessons<Name>>();
 
   function lessonsOf(model: string): Lessons<Name> {
     const guesses = names.map((name) => [name, protocol.switches[name].isOn(model)]);
-    const switches = Object.fromEntries(guesses) as Record<Name, boolean>;
+    const switches = Object.fromEntries(guesses) as Switches<Name>;
     const lessons = lessonsByModel.get(model) ?? { switches, beginsInThought: false };
     lessonsByModel.set(model, lessons);
     return lessons;
   }
-
-  const canSearch = (model: string): boolean =>
-    (lessonsOf(model).switches as Record<string, boolean>).webSearch === true;
 
   /** Each refusal that cost nothing lowers the cap or uses up a change, so the loop ends. */
   const adapter: ModelAdapter = async (rawRequest, options) => {
@@ -86,10 +89,9 @@ export function createAdapter<Name extends string, Event>(
     let untried = names;
 
     for (;;) {
-      const draft = createDraft(options.onText, lessons.beginsInThought);
+      const draft = new Draft(options.onText, lessons.beginsInThought);
       try {
-        checkEndpoint(endpoint);
-        checkExtraBody(request);
+        checkSendable(endpoint, request);
         const reply = await streamReply(protocol, call, draft, options);
         // A call that began before another one learned something must not undo that.
         if (untried !== names) lessons.switches = call.switches;
@@ -123,12 +125,9 @@ export function createAdapter<Name extends string, Event>(
       }
     }
   };
-  return Object.assign(adapter, { canSearch });
-}
-
-function checkExtraBody({ settings }: ModelRequest): void {
-  const words = findExtraBodyProblem(settings?.extraBody ?? {});
-  if (words) throw new ProviderFailure({ words, verdict: "invalid_request", didNoWork: true });
+  return Object.assign(adapter, {
+    canSearch: (model: string) => lessonsOf(model).switches.webSearch === true,
+  });
 }
 
 /** A tool whose schema can't be sent is still offered: its arguments are checked when it is called. */
@@ -138,15 +137,22 @@ function toPortableTool(tool: ToolSpec): ToolSpec {
   return { ...tool, parameters: portable.problem === undefined ? portable.schema : anyArguments };
 }
 
-async function streamReply<Name extends string, Event>(
-  protocol: Protocol<Name, Event>,
+async function streamReply<Name extends string, Body extends object, Event>(
+  protocol: Protocol<Name, Body, Event>,
   call: Call<Name>,
   draft: Draft,
   options: CallOptions,
 ): Promise<ModelReply> {
-  const reader = protocol.createReader(draft, call.request);
+  const { request, modelId, switches } = call;
+  const { api } = protocol;
+  const reader = protocol.createReader(draft, request);
+  const send = (fetch: Fetch): Promise<Response> => {
+    const turns = toTurns(request.messages, { api, modelId, strictTurns: switches.strictTurns });
+    const body = withExtraBody(protocol.toBody(call, turns), request.settings?.extraBody);
+    return protocol.send(body, fetch).asResponse();
+  };
   try {
-    for await (const data of readEvents((connection) => protocol.send(call, connection), options)) {
+    for await (const data of readEvents(send, options)) {
       if (data === "[DONE]") {
         draft.isComplete ||= reader.endsWithDone === true;
         break;
@@ -164,7 +170,7 @@ async function streamReply<Name extends string, Event>(
     if (!lostOnlyTheTail) throw thrown;
   }
   if (!draft.isComplete) throw new ProviderFailure({ words: "the stream ended before the answer did" });
-  return toReply(draft, reader.finish(), call);
+  return toReply(draft, reader.finish(), { request, modelId, api });
 }
 
 function faultOf(thrown: unknown): Fault {

@@ -1,7 +1,7 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import { parse, stringify } from "lossless-json";
+import { parseJson } from "../../domain/json";
 import type { Stop, TokenUsage } from "../../domain/models/model";
-import { parseJson } from "./provider-faults";
 import { type Draft, type Ending, reportedCost, type StreamReader, tokens } from "./reply-draft";
 import { listSources } from "./web-search";
 
@@ -40,22 +40,15 @@ export function createAnthropicReader(draft: Draft): StreamReader<Anthropic.RawM
       case "message_start":
         count(event.message.usage);
         break;
-      case "content_block_start":
-        slots.set(event.index, {
-          block: event.content_block,
-          inputJson: "",
-          startJson: json,
-          isClosed: false,
-        });
+      case "content_block_start": {
+        const block = event.content_block;
+        slots.set(event.index, { block, inputJson: "", startJson: json, isClosed: false });
         draft.hasOutput = true;
-        if (event.content_block.type === "text") draft.write(event.content_block.text);
+        if (block.type === "text") draft.write(block.text);
         // The provider's own count comes last, so a broken stream has none. A failed search is free.
-        if (
-          event.content_block.type === "web_search_tool_result" &&
-          Array.isArray(event.content_block.content)
-        )
-          draft.webSearches++;
+        if (block.type === "web_search_tool_result" && Array.isArray(block.content)) draft.webSearches++;
         break;
+      }
       case "content_block_delta":
         if (slot) extend(slot, event.delta);
         if (event.delta.type === "text_delta") draft.write(event.delta.text);
@@ -114,7 +107,7 @@ function toEnding(slots: Slot[], stop: Stop): Ending {
   const content = sendable.slice(0, sendable.findLastIndex((block) => !isThinking(block)) + 1);
   const isWorthKeeping =
     content.some(isThinking) || content.some(isSearch) || (stop === "paused" && content.length > 0);
-  return { stop, calls, keep: isWorthKeeping ? { api: "anthropic", content } : undefined };
+  return { stop, calls, keep: isWorthKeeping ? content : undefined };
 }
 
 function inputOf(startJson: string): string {

@@ -1,11 +1,10 @@
 /** Anthropic's Messages API. */
 import type Anthropic from "@anthropic-ai/sdk";
-import { withExtraBody } from "../../domain/models/extra-body";
 import type { JsonObject, ModelAdapter, ProviderEndpoint, ToolSpec } from "../../domain/models/model";
 import { type Call, createAdapter, type Switch } from "./adapter";
 import { createAnthropicReader } from "./anthropic-reader";
-import { openAnthropic } from "./sdk-clients";
-import { type AnsweredCall, type AssistantTurn, STRICT_TURNS_SWITCH, toTurns, type Turn } from "./transcript";
+import { IsolatedAnthropic } from "./sdk-clients";
+import { type AnsweredCall, type AssistantTurn, STRICT_TURNS_SWITCH, type Turn } from "./transcript";
 import { MAX_SEARCHES, SEARCH_SWITCH } from "./web-search";
 
 const LEGAL_ARGUMENT = /^[\w.-]{1,64}$/;
@@ -24,13 +23,10 @@ const SWITCHES = {
 
 export function createAnthropicAdapter(endpoint: ProviderEndpoint): ModelAdapter {
   return createAdapter(endpoint, {
+    api: "anthropic",
     switches: SWITCHES,
-    send: (call, connection) =>
-      openAnthropic(endpoint, connection)
-        .messages.create(withExtraBody(toBody(call), call.request.settings?.extraBody), {
-          signal: connection.signal,
-        })
-        .asResponse(),
+    toBody,
+    send: (body, fetch) => new IsolatedAnthropic(endpoint, fetch).messages.create(body),
     createReader: createAnthropicReader,
   });
 }
@@ -38,8 +34,8 @@ export function createAnthropicAdapter(endpoint: ProviderEndpoint): ModelAdapter
 /** The SDK has dropped these, which older models and compatible servers still take. */
 type Body = Anthropic.MessageCreateParamsStreaming & { temperature?: number; top_p?: number };
 
-function toBody(call: Call<keyof typeof SWITCHES>): Body {
-  const { request, modelId, switches } = call;
+function toBody(call: Call<keyof typeof SWITCHES>, turns: Turn[]): Body {
+  const { request, switches } = call;
   const { temperature, topP, effort } = request.settings ?? {};
   const format = call.format?.isClosed
     ? { type: "json_schema" as const, schema: call.format.schema }
@@ -61,9 +57,7 @@ function toBody(call: Call<keyof typeof SWITCHES>): Body {
     cache_control: switches.caching ? { type: "ephemeral" } : undefined,
     system: request.system.trim() ? request.system : undefined,
     tools: tools.length > 0 ? tools : undefined,
-    messages: toMessages(
-      toTurns(request.messages, { api: "anthropic", modelId, strictTurns: switches.strictTurns }),
-    ),
+    messages: toMessages(turns),
   };
 }
 

@@ -1,9 +1,9 @@
 /** Reads a call's arguments, and undoes a model's slips where the tool's portable schema leaves no doubt. */
 import { LosslessNumber, parse } from "lossless-json";
 import { findRoundedNumber } from "../../domain/exact-numbers";
+import { fieldsOf, parseJson } from "../../domain/json";
 import type { Json, JsonObject, ToolCall } from "../../domain/models/model";
 import { nestsTooDeep, preview } from "../../domain/text";
-import { fieldsOf, parseJson } from "./provider-faults";
 
 /** Such as 6.022e23, which is large but loses no digit. */
 const SHORT_SCIENTIFIC = /^-?\d(\.\d{1,14})?e\+?\d{1,2}$/i;

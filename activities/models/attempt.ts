@@ -9,7 +9,7 @@ import {
 } from "../../domain/models/model";
 import { splitModel } from "../../domain/models/routing";
 import { estimateTokens } from "../../domain/text";
-import { costOf, hasPrice, type Prices, reportedCostOf } from "./prices";
+import { costOf, hasPrice, NO_USAGE, type Prices, reportedCostOf } from "./prices";
 
 export interface AttemptOptions extends CallOptions {
   request: Omit<ModelRequest, "model">;
@@ -17,25 +17,18 @@ export interface AttemptOptions extends CallOptions {
   prices: Prices;
 }
 
-export interface Attempt {
-  result: ModelReply | Error;
-  bill: Bill;
-}
-
 /** Calls the model and works out what that cost, whether or not it gave a reply. It never rejects. */
 export async function attemptCall(
   adapter: ModelAdapter,
   { request, quote, prices, ...options }: AttemptOptions,
-): Promise<Attempt> {
+): Promise<{ result: ModelReply | Error; bill: Bill }> {
   let written = "";
   const onText = (text: string): void => {
     written += text;
     options.onText(text);
   };
-  const result = await adapter(
-    { ...request, model: splitModel(quote.model).model },
-    { ...options, onText },
-  ).catch((error: Error) => error);
+  const { model } = splitModel(quote.model);
+  const result = await adapter({ ...request, model }, { ...options, onText }).catch((error: Error) => error);
 
   const failure = result instanceof ModelError ? result.details : undefined;
   const reported = result instanceof Error ? failure?.usage : result.usage;
@@ -44,12 +37,7 @@ export async function attemptCall(
       result instanceof Error
         ? written
         : JSON.stringify([result.text, result.toolCalls, result.opaque ?? result.reasoning]);
-    const known = reported ?? {
-      inputTokens: quote.inputTokens,
-      outputTokens: 0,
-      cachedTokens: 0,
-      cacheWriteTokens: 0,
-    };
+    const known = reported ?? { ...NO_USAGE, inputTokens: quote.inputTokens };
     return {
       ...known,
       webSearches: failure?.webSearches,
@@ -58,11 +46,9 @@ export async function attemptCall(
   };
   // A stream that breaks has reported its input at best, so its output is estimated too.
   const charged = failure?.rejected ? undefined : reported && !failure ? reported : estimate();
+  const isDiscarded = result instanceof Error || result.stop === "discarded" || result.stop === "refused";
   const bill: Bill = {
-    outcome:
-      result instanceof Error || result.stop === "discarded" || result.stop === "refused"
-        ? "discarded"
-        : "answered",
+    outcome: isDiscarded ? "discarded" : "answered",
     chargedTokens: charged ? charged.inputTokens - charged.cachedTokens + charged.outputTokens : 0,
     chargedUsd: charged ? costOf(quote.model, charged, prices) : 0,
     isUnpriced:
@@ -71,17 +57,8 @@ export async function attemptCall(
   };
 
   if (result instanceof ModelError && result.code === "bad_tool_call") {
-    return {
-      bill,
-      result: {
-        text: "",
-        toolCalls: [],
-        stop: "discarded",
-        providerStop: null,
-        usage: null,
-        problem: result.message,
-      },
-    };
+    const empty = { text: "", toolCalls: [], providerStop: null, usage: null };
+    return { bill, result: { ...empty, stop: "discarded", problem: result.message } };
   }
   return { bill, result };
 }

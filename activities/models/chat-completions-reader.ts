@@ -86,7 +86,7 @@ export function createChatReader(draft: Draft): StreamReader<Chunk> {
     const content: ChatExtras = { reasoning, message: messageExtra, calls: calls.map(({ extra }) => extra) };
     if (details.length > 0) content.details = details;
     const hasExtras = reasoning || content.details || messageExtra || content.calls.some(Boolean);
-    return { stop: toStop(word), calls, keep: hasExtras ? { api: "chat", content } : undefined };
+    return { stop: toStop(word), calls, keep: hasExtras ? content : undefined };
   }
 
   return { read, finish, endsWithDone: true };
@@ -101,10 +101,8 @@ function thoughtsOf({ content, reasoning_content, reasoning, reasoning_details }
     (reasoning_details ?? []).map(({ text, summary }) => text ?? summary),
     parts.map((part) => (typeof part === "string" ? part : part.text)),
   ];
-  return (
-    spellings.map((pieces) => pieces.filter((piece) => typeof piece === "string").join("")).find(Boolean) ??
-    ""
-  );
+  const texts = spellings.map((pieces) => pieces.filter((piece) => typeof piece === "string").join(""));
+  return texts.find(Boolean) ?? "";
 }
 
 /** A block of thought comes in pieces, and its signature holds only for the whole. */

@@ -1,6 +1,5 @@
 /** Chat Completions, as OpenAI and the many servers that imitate it speak it. */
 import type OpenAI from "openai";
-import { withExtraBody } from "../../domain/models/extra-body";
 import {
   type ModelAdapter,
   ModelError,
@@ -10,8 +9,8 @@ import {
 import { type Call, createAdapter, type Switch } from "./adapter";
 import { type ChatExtras, createChatReader } from "./chat-completions-reader";
 import { createResponsesAdapter } from "./openai-responses";
-import { openOpenAi } from "./sdk-clients";
-import { type AssistantTurn, flaggedResult, STRICT_TURNS_SWITCH, toTurns, type Turn } from "./transcript";
+import { IsolatedOpenAi } from "./sdk-clients";
+import { type AnsweredCall, flaggedResult, STRICT_TURNS_SWITCH, type Turn } from "./transcript";
 
 /** A model's name is only a first guess, since a proxy may call it anything. */
 const SWITCHES = {
@@ -36,6 +35,7 @@ const SWITCHES = {
 } satisfies Record<string, Switch>;
 
 type ChatCall = Call<keyof typeof SWITCHES>;
+type Body = OpenAI.ChatCompletionCreateParamsStreaming;
 type ChatMessage = OpenAI.ChatCompletionMessageParam;
 
 /** Google documents this value for calls that Gemini did not write. */
@@ -47,13 +47,10 @@ const USE_RESPONSES =
 /** A model that takes tools only through Responses is asked there, at the same base URL. */
 export function createChatAdapter(endpoint: ProviderEndpoint): ModelAdapter {
   const chat = createAdapter(endpoint, {
+    api: "chat",
     switches: SWITCHES,
-    send: (call, connection) =>
-      openOpenAi(endpoint, connection)
-        .chat.completions.create(withExtraBody(toBody(call), call.request.settings?.extraBody), {
-          signal: connection.signal,
-        })
-        .asResponse(),
+    toBody,
+    send: (body, fetch) => new IsolatedOpenAi(endpoint, fetch).chat.completions.create(body),
     createReader: createChatReader,
   });
   const responses = createResponsesAdapter(endpoint);
@@ -83,18 +80,12 @@ function needsResponses({ details, message }: ModelError, { tools, settings }: M
   return details.rejected && (isAboutOurEffort || /(use|only supported in) \/?v1\/responses/i.test(message));
 }
 
-function toBody({
-  request,
-  modelId,
-  switches,
-  format,
-}: ChatCall): OpenAI.ChatCompletionCreateParamsStreaming {
+function toBody({ request, switches, format }: ChatCall, turns: Turn[]): Body {
   const { temperature, topP, effort } = request.settings ?? {};
   const tools = request.tools.map(({ name, description, parameters }) => ({
     type: "function" as const,
     function: { name, description, parameters },
   }));
-  const turns = toTurns(request.messages, { api: "chat", modelId, strictTurns: switches.strictTurns });
   const system: ChatMessage[] = request.system ? [{ role: "system", content: request.system }] : [];
   return {
     model: request.model,
@@ -116,18 +107,7 @@ function toBody({
 
 function toMessages(turn: Turn, switches: ChatCall["switches"]): ChatMessage[] {
   if (turn.role === "user") return [{ role: "user", content: turn.text }];
-  const results = turn.calls.map((call): ChatMessage => ({
-    role: "tool",
-    tool_call_id: call.id,
-    content: flaggedResult(call),
-  }));
-  return [toAssistantMessage(turn, switches), ...results];
-}
-
-function toAssistantMessage(
-  { text, calls, kept }: AssistantTurn,
-  switches: ChatCall["switches"],
-): ChatMessage {
+  const { text, calls, kept } = turn;
   const extras = kept?.content as ChatExtras | undefined;
   // Gemini checks only the first call of a turn.
   const firstCallExtra = extras?.message ?? (switches.standInSignature ? STAND_IN_SIGNATURE : undefined);
@@ -137,14 +117,17 @@ function toAssistantMessage(
     function: { name, arguments: JSON.stringify(args) },
     extra_content: extras?.calls[at] ?? (at === 0 ? firstCallExtra : undefined),
   }));
-  const hasCalls = toolCalls.length > 0;
   const message = {
     role: "assistant" as const,
     content: text || null,
-    tool_calls: hasCalls ? toolCalls : undefined,
+    tool_calls: toolCalls.length > 0 ? toolCalls : undefined,
     reasoning_content: extras?.reasoning || (switches.standInReasoning ? "" : undefined),
     reasoning_details: extras?.details,
     extra_content: extras?.message ?? undefined,
   };
-  return message;
+  return [message, ...calls.map(toResult)];
+}
+
+function toResult(call: AnsweredCall): ChatMessage {
+  return { role: "tool", tool_call_id: call.id, content: flaggedResult(call) };
 }

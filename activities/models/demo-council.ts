@@ -56,15 +56,11 @@ const REPLIES: { [Name in Form]: (brief: Brief) => ReplyTo<Name> } = {
       language: languageOf(request),
     };
   },
-  panel: ({ seats, current }) => ({
-    seats: [
-      ...ROLES.slice(0, (seats ?? Math.max(current.length, 3)) - 1).map((seat) => ({
-        ...seat,
-        opposition: false,
-      })),
-      { role: "Critic", brief: "what could go wrong", opposition: true },
-    ],
-  }),
+  panel({ seats, current }) {
+    const roles = ROLES.slice(0, (seats ?? Math.max(current.length, 3)) - 1);
+    const critic = { role: "Critic", brief: "what could go wrong", opposition: true };
+    return { seats: [...roles.map((seat) => ({ ...seat, opposition: false })), critic] };
+  },
   agenda: ({ request }) => ({
     items: [
       {
@@ -103,13 +99,16 @@ const REPLIES: { [Name in Form]: (brief: Brief) => ReplyTo<Name> } = {
   },
   summary: () => ({ statement: "(Demo) The seats gave their views; the open objections remain." }),
   ballot(brief) {
-    const common = {
-      kind: "general" as const,
-      dismiss: [],
-      withdraw: brief.openObjections.map(({ id }) => id),
-    };
+    const common = { kind: "general" as const, dismiss: [] };
+    const withdraw = brief.openObjections.map(({ id }) => id);
     if (isAmended(brief))
-      return { ...common, vote: "for", selfScore: 96, reason: "(Demo) The amendment makes it safe." };
+      return {
+        ...common,
+        withdraw,
+        vote: "for",
+        selfScore: 96,
+        reason: "(Demo) The amendment makes it safe.",
+      };
     return brief.you.opposition && brief.item.title === ROLLOUT
       ? { ...common, withdraw: [], vote: "against", selfScore: 40, reason: "(Demo) Not without a way back." }
       : { ...common, withdraw: [], vote: "for", selfScore: 86, reason: "(Demo) Sound on the whole." };

@@ -55,10 +55,8 @@ function butlerTurn({ messages }: ModelRequest): { text: string; toolCalls: Tool
       : message.text;
     return [`**${message.callId.replace("demo-", "")}**\n\n${report}`];
   });
-  return {
-    text: [`I asked ${asked.length} assistants about "${topic}".`, ...sections, DEMO_NOTICE].join("\n\n"),
-    toolCalls: [],
-  };
+  const paragraphs = [`I asked ${asked.length} assistants about "${topic}".`, ...sections, DEMO_NOTICE];
+  return { text: paragraphs.join("\n\n"), toolCalls: [] };
 }
 
 function assistantTurn({ system, messages }: ModelRequest): { text: string; toolCalls: ToolCall[] } {
@@ -81,11 +79,6 @@ export const demoAdapter: ModelAdapter = async (request, { signal, onText }) => 
   }
   const inputTokens = estimateTokens(JSON.stringify([request.system, request.tools, request.messages]));
   const outputTokens = Math.min(estimateTokens(JSON.stringify([text, toolCalls])), request.maxOutputTokens);
-  return {
-    text,
-    toolCalls,
-    stop: "end",
-    providerStop: null,
-    usage: { inputTokens, outputTokens, cachedTokens: 0, cacheWriteTokens: 0 },
-  };
+  const usage = { inputTokens, outputTokens, cachedTokens: 0, cacheWriteTokens: 0 };
+  return { text, toolCalls, stop: "end", providerStop: null, usage };
 };

@@ -3,28 +3,18 @@
  * pings, `[DONE]` and some error bodies, and OpenAI's takes quadratic time over a large event.
  */
 import { createParser } from "eventsource-parser";
+import { fieldsOf, parseJson } from "../../domain/json";
 import type { CallOptions } from "../../domain/models/model";
-import {
-  connectionFault,
-  type Fault,
-  fieldsOf,
-  httpFault,
-  notAStreamFault,
-  parseJson,
-  ProviderFailure,
-} from "./provider-faults";
+import { connectionFault, type Fault, httpFault, notAStreamFault, ProviderFailure } from "./provider-faults";
 
 /** What an SDK must use for its request. */
-export interface Connection {
-  fetch: typeof fetch;
-  signal: AbortSignal;
-}
+export type Fetch = typeof fetch;
 
 const MAX_ERROR_BODY_CHARS = 100_000;
 
 /** Yields each event's data, throws a `ProviderFailure`, and closes the connection however it ends. */
 export async function* readEvents(
-  send: (connection: Connection) => Promise<Response>,
+  send: (fetch: Fetch) => Promise<Response>,
   { signal, stallTimeoutMs }: CallOptions,
 ): AsyncGenerator<string> {
   if (signal.aborted) throw new ProviderFailure({ words: "the call was cancelled", didNoWork: true });
@@ -44,7 +34,7 @@ export async function* readEvents(
   const onLife = (): void => void stallTimer.refresh();
   signal.addEventListener("abort", cancel);
 
-  const watchedFetch: typeof fetch = async (url, init) => {
+  const watchedFetch: Fetch = async (url, init) => {
     const response = await fetch(url, { ...init, signal: controller.signal }).catch((error: unknown) => {
       stop(connectionFault(error));
       throw error;
@@ -58,7 +48,7 @@ export async function* readEvents(
   };
 
   try {
-    const response = await send({ fetch: watchedFetch, signal: controller.signal });
+    const response = await send(watchedFetch);
     yield* parseEvents(response, readText(response, onLife));
   } catch (error) {
     if (!fault && error instanceof ProviderFailure) throw error;

@@ -19,12 +19,10 @@ export function withLocalAdvice(
     adapter(request, options).catch((error: unknown) => {
       if (!(error instanceof ModelError)) throw error;
       const { code, message, details } = error;
-      if (code === "unknown_model" && local.getModel)
-        throw new ModelError(
-          code,
-          `${message} To get it, run \`${local.getModel} ${request.model}\`.`,
-          details,
-        );
+      if (code === "unknown_model" && local.getModel) {
+        const command = `${local.getModel} ${request.model}`;
+        throw new ModelError(code, `${message} To get it, run \`${command}\`.`, details);
+      }
       if (code !== "provider_unavailable" || !details.rejected || !message.includes("the connection failed"))
         throw error;
       const move = variable ? `set ${variable} to where it runs` : "correct the provider's base URL";

@@ -23,9 +23,8 @@ export function createResponsesReader(
     const commentary = textOf(messages.filter(isCommentary));
     // A server may name the phase only now, when the commentary has already been written.
     if (commentary || !draft.text) draft.text = answer || commentary;
-    draft.reasoning = [...items.flatMap(thoughtsOf), ...(answer && commentary ? [commentary] : [])].join(
-      "\n\n",
-    );
+    const asides = answer && commentary ? [commentary] : [];
+    draft.reasoning = [...items.flatMap(thoughtsOf), ...asides].join("\n\n");
     const annotations = parts.flatMap((part) => (part.type === "output_text" && part.annotations) || []);
     draft.text += listSources(annotations.filter((each) => each.type === "url_citation"));
     draft.webSearches = items.filter(isPaidSearch).length;
@@ -86,7 +85,7 @@ function toEnding(items: Item[], stop: Stop): Ending {
   // dropping what trails, the items go back all together or not at all.
   const content = items.slice(0, items.findLastIndex(({ type }) => type !== "reasoning") + 1);
   const isSendable = stop === "end" && content.length > 0 && content.every(isWhole);
-  return { stop, calls, keep: isSendable ? { api: "responses", content } : undefined };
+  return { stop, calls, keep: isSendable ? content : undefined };
 }
 
 function isCommentary(item: Item | undefined): boolean {

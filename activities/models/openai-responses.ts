@@ -1,18 +1,16 @@
 /** OpenAI's Responses API, with nothing stored at the provider. */
 import type { Responses } from "openai/resources/responses/responses";
 import type { ReasoningEffort } from "openai/resources/shared";
-import { withExtraBody } from "../../domain/models/extra-body";
 import type { ModelAdapter, ModelRequest, ProviderEndpoint } from "../../domain/models/model";
 import { type Call, createAdapter, type Switch } from "./adapter";
 import { isJsonObject } from "./arguments";
 import { createResponsesReader } from "./openai-responses-reader";
-import { openOpenAi } from "./sdk-clients";
+import { IsolatedOpenAi } from "./sdk-clients";
 import {
   type AnsweredCall,
   type AssistantTurn,
   flaggedResult,
   STRICT_TURNS_SWITCH,
-  toTurns,
   type Turn,
 } from "./transcript";
 import { MAX_SEARCHES, SEARCH_SWITCH } from "./web-search";
@@ -30,13 +28,10 @@ const SWITCHES = {
 
 export function createResponsesAdapter(endpoint: ProviderEndpoint): ModelAdapter {
   return createAdapter(endpoint, {
+    api: "responses",
     switches: SWITCHES,
-    send: (call, connection) =>
-      openOpenAi(endpoint, connection)
-        .responses.create(withExtraBody(toBody(call), call.request.settings?.extraBody), {
-          signal: connection.signal,
-        })
-        .asResponse(),
+    toBody,
+    send: (body, fetch) => new IsolatedOpenAi(endpoint, fetch).responses.create(body),
     createReader: (draft, request) => createResponsesReader(draft, capOf(request)),
   });
 }
@@ -44,8 +39,7 @@ export function createResponsesAdapter(endpoint: ProviderEndpoint): ModelAdapter
 /** The SDK declares the cap on built-in tools only for its WebSocket form of the same request. */
 type Body = Responses.ResponseCreateParamsStreaming & Pick<Responses.ResponsesClientEvent, "max_tool_calls">;
 
-function toBody(call: Call<keyof typeof SWITCHES>): Body {
-  const { request, modelId, switches, format } = call;
+function toBody({ request, switches, format }: Call<keyof typeof SWITCHES>, turns: Turn[]): Body {
   const { temperature, topP, effort } = request.settings ?? {};
   // In strict mode every optional argument would become required.
   const tools: Responses.Tool[] = request.tools.map(({ name, description, parameters }) => ({
@@ -72,11 +66,7 @@ function toBody(call: Call<keyof typeof SWITCHES>): Body {
     include: switches.encryptedReasoning ? ["reasoning.encrypted_content"] : undefined,
     instructions: request.system || undefined,
     tools: tools.length > 0 ? tools : undefined,
-    input: toTurns(request.messages, {
-      api: "responses",
-      modelId,
-      strictTurns: switches.strictTurns,
-    }).flatMap(toItems),
+    input: turns.flatMap(toItems),
   };
 }
 

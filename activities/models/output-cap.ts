@@ -1,6 +1,6 @@
 /** Fits the output cap to a model's own maximum, and to a window that counts the cap, by what refusals say. */
+import { estimatePrompt } from "../../domain/agent/transcript";
 import type { ModelRequest } from "../../domain/models/model";
-import { estimateTokens } from "../../domain/text";
 
 /** What a server has said about one model. */
 export interface CapLimits {
@@ -79,9 +79,4 @@ function findMaximum(words: string, sent: number): number | undefined {
 
 function numberIn(match: RegExpExecArray | null): number | undefined {
   return match ? Number(match.slice(1).find(Boolean)) : undefined;
-}
-
-function estimatePrompt({ system, tools, messages }: ModelRequest): number {
-  const visible = messages.map((message) => ({ ...message, opaque: undefined }));
-  return estimateTokens(JSON.stringify([system, tools, visible]));
 }

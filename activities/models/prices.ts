@@ -7,7 +7,7 @@ import { TOKENS_PER_SEARCH } from "./web-search";
 
 /** What both Anthropic and OpenAI charge, for a model that the price list lacks. */
 const USUAL_SEARCH_USD = 0.01;
-const NO_USAGE: TokenUsage = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, cacheWriteTokens: 0 };
+export const NO_USAGE: TokenUsage = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, cacheWriteTokens: 0 };
 
 /** `[prices]`, by `provider/model`. */
 export type Prices = Record<string, Price>;

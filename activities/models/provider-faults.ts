@@ -1,5 +1,6 @@
 /** Gathers what is known about a failed call, whichever shape the provider or the network gave it. */
 import { messageOf } from "../../domain/errors";
+import { fieldsOf, parseJson } from "../../domain/json";
 import type { ModelErrorCode } from "../../domain/models/model";
 
 /** Its text may hold the API key: only `toModelError` may show it. */
@@ -89,17 +90,4 @@ function retryAfterMsOf(headers: Headers): number | undefined {
     Date.parse(after) - Date.now(),
   ].find(Number.isFinite);
   return delayMs === undefined ? undefined : Math.max(0, Math.ceil(delayMs));
-}
-
-export function fieldsOf(value: unknown): Record<string, unknown> {
-  return typeof value === "object" && value !== null ? (value as Record<string, unknown>) : {};
-}
-
-/** `undefined` if the text is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

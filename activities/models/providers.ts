@@ -36,15 +36,7 @@ function adapt(provider: ApiProvider, preset?: string, env?: Settings["env"]): A
   return Object.assign(advised, { isFree: true });
 }
 
-export function createProviders({
-  db,
-  settings,
-  secrets,
-}: {
-  db: Queryable;
-  settings: Settings;
-  secrets: Secrets;
-}): Providers {
+export function createProviders(db: Queryable, settings: Settings, secrets: Secrets): Providers {
   const fixed = new Map(
     Object.entries(settings.providers).map(([name, cli]) => [
       name,
@@ -67,13 +59,8 @@ export function createProviders({
     const version = JSON.stringify(row);
     if (fromRows.get(name)?.version !== version) {
       const apiKey = row.sealedKey === null ? undefined : secrets.open(name, row.sealedKey);
-      fromRows.set(name, {
-        version,
-        adapter: adapt(
-          { name, kind: row.kind, baseUrl: row.baseUrl ?? undefined, apiKey },
-          row.preset ?? undefined,
-        ),
-      });
+      const provider = { name, kind: row.kind, baseUrl: row.baseUrl ?? undefined, apiKey };
+      fromRows.set(name, { version, adapter: adapt(provider, row.preset ?? undefined) });
     }
     return fromRows.get(name)?.adapter;
   }

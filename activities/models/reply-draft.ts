@@ -1,29 +1,58 @@
 /** A reply while it streams, and the rules that finish it the same way for every provider. */
+import { fieldsOf } from "../../domain/json";
 import type { Json, ModelReply, ModelRequest, Stop, TokenUsage } from "../../domain/models/model";
-import { fieldsOf } from "./provider-faults";
 import { createThoughtGate, type Split, splitThoughts } from "./thoughts";
 import { type RawCall, toToolCalls } from "./tool-calls";
 import type { Api, KeptBlocks } from "./transcript";
 import { isWrittenCall, WRITTEN_CALL_PROBLEM } from "./written-calls";
 
-export interface Draft {
+export class Draft {
   /** As the model wrote it, with any thoughts in tags. */
-  text: string;
-  write: (delta: string | undefined) => void;
-  /** Takes the thoughts out of the whole text, and shows what was held back of the rest. */
-  settle: (stop: Stop) => Split;
-  /** Whether this model's replies begin in thought, with no opening tag. `settle` corrects it. */
-  beginsInThought: boolean;
+  text = "";
   /** What the provider reported apart from the text. */
-  reasoning: string;
-  refusal: string;
-  providerStop: string | null;
-  usage: TokenUsage | null;
-  webSearches: number;
+  reasoning = "";
+  refusal = "";
+  providerStop: string | null = null;
+  usage: TokenUsage | null = null;
+  webSearches = 0;
   /** The model wrote something, visible or not. */
-  hasOutput: boolean;
+  hasOutput = false;
   /** The provider said that the answer is whole. */
-  isComplete: boolean;
+  isComplete = false;
+  private shown = "";
+  private readonly passGate: (delta: string) => void;
+
+  constructor(
+    private readonly onText: (delta: string) => void,
+    /** Whether this model's replies begin in thought, with no opening tag. `settle` corrects it. */
+    public beginsInThought: boolean,
+  ) {
+    this.passGate = createThoughtGate((delta) => this.show(delta), beginsInThought);
+  }
+
+  write(delta: string | undefined): void {
+    if (!delta) return;
+    this.text += delta;
+    this.hasOutput = true;
+    this.passGate(delta);
+  }
+
+  /** Takes the thoughts out of the whole text, and shows what was held back of the rest. */
+  settle(stop: Stop): Split {
+    const split = splitThoughts(this.text, {
+      isCut: stop === "truncated",
+      mayBeginInThought: this.beginsInThought,
+      hasOwnReasoning: this.reasoning !== "",
+    });
+    if (this.text.trim()) this.beginsInThought = split.beganInThought;
+    if (split.text.startsWith(this.shown)) this.show(split.text.slice(this.shown.length));
+    return split;
+  }
+
+  private show(delta: string): void {
+    this.shown += delta;
+    if (delta) this.onText(delta);
+  }
 }
 
 export interface StreamReader<Event> {
@@ -38,50 +67,13 @@ export interface Ending {
   stop: Stop;
   calls: RawCall[];
   /** What the model wants back in later requests, if the neutral message cannot carry it. */
-  keep?: { api: Api; content: unknown };
-}
-
-export function createDraft(onText: (delta: string) => void, beginsInThought: boolean): Draft {
-  let shown = "";
-  const show = (delta: string): void => {
-    shown += delta;
-    if (delta) onText(delta);
-  };
-  const pass = createThoughtGate(show, beginsInThought);
-  const draft: Draft = {
-    text: "",
-    write(delta) {
-      if (!delta) return;
-      draft.text += delta;
-      draft.hasOutput = true;
-      pass(delta);
-    },
-    settle(stop) {
-      const split = splitThoughts(draft.text, {
-        isCut: stop === "truncated",
-        mayBeginInThought: beginsInThought,
-        hasOwnReasoning: draft.reasoning !== "",
-      });
-      if (draft.text.trim()) draft.beginsInThought = split.beganInThought;
-      if (split.text.startsWith(shown)) show(split.text.slice(shown.length));
-      return split;
-    },
-    beginsInThought,
-    reasoning: "",
-    refusal: "",
-    providerStop: null,
-    usage: null,
-    webSearches: 0,
-    hasOutput: false,
-    isComplete: false,
-  };
-  return draft;
+  keep?: object;
 }
 
 export function toReply(
   draft: Draft,
   { calls, keep, ...ending }: Ending,
-  { request, modelId }: { request: ModelRequest; modelId: string },
+  { request, modelId, api }: { request: ModelRequest; modelId: string; api: Api },
 ): ModelReply {
   const { refusal, providerStop, webSearches } = draft;
   const usage = draft.usage && webSearches > 0 ? { ...draft.usage, webSearches } : draft.usage;
@@ -96,15 +88,10 @@ export function toReply(
     return { ...reply, stop: "discarded", problem: WRITTEN_CALL_PROBLEM };
 
   // Kept blocks stand in for the text, except Chat's, and would bring its thoughts back.
-  const isKept = keep && (keep.api === "chat" || thoughts.length === 0);
+  const isKept = keep && (api === "chat" || thoughts.length === 0);
   if (isKept && stop !== "refused" && stop !== "discarded") {
-    const blocks = {
-      api: keep.api,
-      callCount: toolCalls.length,
-      isPaused: stop === "paused",
-      content: keep.content as Json,
-    } satisfies KeptBlocks;
-    reply.opaque = { model: modelId, blocks };
+    const blocks = { api, callCount: toolCalls.length, isPaused: stop === "paused", content: keep as Json };
+    reply.opaque = { model: modelId, blocks: blocks satisfies KeptBlocks };
   }
   return reply;
 }

@@ -4,28 +4,22 @@
  */
 import Anthropic, { type ClientOptions } from "@anthropic-ai/sdk";
 import OpenAI from "openai";
-import type { ProviderEndpoint } from "../../domain/models/model";
-import type { Connection } from "./event-stream";
+import { findExtraBodyProblem } from "../../domain/models/extra-body";
+import type { ModelErrorCode, ModelRequest, ProviderEndpoint } from "../../domain/models/model";
+import type { Fetch } from "./event-stream";
 import { ProviderFailure } from "./provider-faults";
 
-export function openAnthropic(endpoint: ProviderEndpoint, connection: Connection): Anthropic {
-  return new IsolatedAnthropic(sharedOptions(endpoint, connection));
+function refuse(verdict: ModelErrorCode, words: string): never {
+  throw new ProviderFailure({ words, verdict, didNoWork: true });
 }
 
-export function openOpenAi(endpoint: ProviderEndpoint, connection: Connection): OpenAI {
-  return new IsolatedOpenAi(sharedOptions(endpoint, connection));
-}
-
-/** `fetch` refuses these as if the network were down, and quotes the secret as it does. */
-export function checkEndpoint({ apiKey = "", baseUrl }: ProviderEndpoint): void {
-  if (/[^ -~]/.test(apiKey.trim())) {
-    const words = "the key holds a character that cannot be sent";
-    throw new ProviderFailure({ words, verdict: "bad_key", didNoWork: true });
-  }
-  if (baseUrl && !isPlainHttpUrl(baseUrl)) {
-    const words = "it must be an http or https URL with no user name or password";
-    throw new ProviderFailure({ words, verdict: "bad_base_url", didNoWork: true });
-  }
+/** `fetch` refuses a bad key or URL as if the network were down, and quotes the secret as it does. */
+export function checkSendable({ apiKey = "", baseUrl }: ProviderEndpoint, { settings }: ModelRequest): void {
+  if (/[^ -~]/.test(apiKey.trim())) refuse("bad_key", "the key holds a character that cannot be sent");
+  if (baseUrl && !isPlainHttpUrl(baseUrl))
+    refuse("bad_base_url", "it must be an http or https URL with no user name or password");
+  const problem = findExtraBodyProblem(settings?.extraBody ?? {});
+  if (problem) refuse("invalid_request", problem);
 }
 
 function isPlainHttpUrl(text: string): boolean {
@@ -34,16 +28,14 @@ function isPlainHttpUrl(text: string): boolean {
   return /^https?:$/.test(url.protocol) && !url.username && !url.password;
 }
 
-type SharedOptions = ReturnType<typeof sharedOptions>;
-
-function sharedOptions(endpoint: ProviderEndpoint, connection: Connection) {
+function sharedOptions(endpoint: ProviderEndpoint, fetch: Fetch) {
   const apiKey = endpoint.apiKey?.trim();
   return {
     // Without a key the SDKs go looking for one, so they get a stand-in that is never sent.
     apiKey: apiKey || "none",
     defaultHeaders: apiKey ? {} : { authorization: null },
     baseURL: endpoint.baseUrl ?? null,
-    fetch: connection.fetch,
+    fetch,
     maxRetries: 0,
     logLevel: "off" as const,
   };
@@ -51,16 +43,18 @@ function sharedOptions(endpoint: ProviderEndpoint, connection: Connection) {
 
 // Both constructors add `*_CUSTOM_HEADERS` to the default headers, and no option turns that off.
 
-class IsolatedAnthropic extends Anthropic {
-  constructor(options: SharedOptions) {
+export class IsolatedAnthropic extends Anthropic {
+  constructor(endpoint: ProviderEndpoint, fetch: Fetch) {
+    const options = sharedOptions(endpoint, fetch);
     super({ ...options, streamIdleTimeout: null, openTelemetry: false });
     // This SDK leaves the field out of its types.
     (this as unknown as { _options: ClientOptions })._options.defaultHeaders = options.defaultHeaders;
   }
 }
 
-class IsolatedOpenAi extends OpenAI {
-  constructor(options: SharedOptions) {
+export class IsolatedOpenAi extends OpenAI {
+  constructor(endpoint: ProviderEndpoint, fetch: Fetch) {
+    const options = sharedOptions(endpoint, fetch);
     super({ ...options, adminAPIKey: null, organization: null, project: null });
     this._options.defaultHeaders = options.defaultHeaders;
   }

@@ -1,5 +1,5 @@
 /** Open models may write their thoughts into the answer, between tags that the server failed to read. */
-import { parseJson } from "./provider-faults";
+import { parseJson } from "../../domain/json";
 
 const TAGS = [
   { open: "<think>", close: "</think>" },

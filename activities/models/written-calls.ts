@@ -1,7 +1,7 @@
 /** Tells a tool call that a model wrote as text from an answer that shows one. Neither is ever run. */
 import { jsonrepair } from "jsonrepair";
+import { fieldsOf, parseJson } from "../../domain/json";
 import type { ModelRequest } from "../../domain/models/model";
-import { fieldsOf, parseJson } from "./provider-faults";
 
 export const WRITTEN_CALL_PROBLEM =
   "It was a tool call written as text. Make the call through the tool-calling interface, or answer in words.";

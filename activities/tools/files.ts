@@ -9,11 +9,9 @@ import {
   PDF,
   renderFiles,
 } from "../../domain/contracts/files";
-import { ButlerError } from "../../domain/errors";
 import { builtIn, type Tool, ToolError } from "./tool";
 
 const MAX_PAGE = 10_000;
-const REFUSALS = ["too_many_files", "read_only"];
 
 export const FILE_TOOLS: Tool[] = [
   builtIn({
@@ -39,17 +37,13 @@ export const FILE_TOOLS: Tool[] = [
     name: "write_file",
     description: "Saves or replaces a text file",
     input: z.object({ name: fileName, content: z.string() }),
+    refusals: ["too_many_files", "read_only"],
     async run({ name, content: text }, { deps, agent: { userId, sessionId } }) {
       const mediaType = MEDIA_TYPES.get(extensionOf(name)) ?? "text/plain";
       if (mediaType === PDF) throw new ToolError("Only text can be written. Use a name that ends in .md.");
       const content = Buffer.from(text);
       if (content.length > MAX_WRITTEN_BYTES) throw new ToolError("The content is over the limit of 1 MB.");
-      await writeSessionFile(deps.db, sessionId, { userId, name, mediaType, content }).catch(
-        (error: unknown) => {
-          const isRefusal = error instanceof ButlerError && REFUSALS.includes(error.code);
-          throw isRefusal ? new ToolError(error.message) : error;
-        },
-      );
+      await writeSessionFile(deps.db, sessionId, { userId, name, mediaType, content });
       return `Saved ${name} (${content.length} bytes).`;
     },
   }),

@@ -2,8 +2,7 @@ import { z } from "zod";
 import { deleteMemory, listMemories, saveMemory } from "../../db/queries/memories";
 import { BUTLER } from "../../domain/agent/assistants";
 import { memoryKey, memoryText, renderMemories, searchMemories } from "../../domain/contracts/memory";
-import { ButlerError } from "../../domain/errors";
-import { builtIn, type Tool, ToolError } from "./tool";
+import { builtIn, type Tool } from "./tool";
 
 const assistants = [BUTLER.name];
 const MAX_RECALLED = 20;
@@ -14,12 +13,9 @@ export const MEMORY_TOOLS: Tool[] = [
     description: "Saves or replaces a lasting fact about the user",
     assistants,
     input: z.object({ key: memoryKey, fact: memoryText }),
+    refusals: ["memory_full"],
     async run({ key, fact }, { deps, agent }) {
-      await saveMemory(deps.db, agent.userId, { key, text: fact }).catch((error: unknown) => {
-        throw error instanceof ButlerError && error.code === "memory_full"
-          ? new ToolError(error.message)
-          : error;
-      });
+      await saveMemory(deps.db, agent.userId, { key, text: fact });
       return "Remembered.";
     },
   }),

@@ -7,12 +7,12 @@ import {
   listSchedules,
 } from "../../db/queries/schedules";
 import { newSchedule, type Schedule, scheduleChange } from "../../domain/contracts/schedules";
-import { hasCode, messageOf } from "../../domain/errors";
+import type { ErrorCode } from "../../domain/error-codes";
 import { preview } from "../../domain/text";
-import { InvalidRequest } from "../../domain/validation";
 import { builtIn, type Tool, type ToolContext, ToolError } from "./tool";
 
 const assistants = ["scheduling"];
+const refusals: ErrorCode[] = ["invalid_request", "too_many_schedules"];
 const id = z.guid().describe("From list_schedules.");
 const NO_CHANNEL =
   "Tell the user that no alert channel is set up, so nothing will notify them: each result only appears among their tasks.";
@@ -22,11 +22,6 @@ function show({ id: scheduleId, input, cron, timeZone, paused, nextAt }: Schedul
   const next =
     nextAt && new Date(nextAt).toLocaleString("en-GB", { timeZone, dateStyle: "full", timeStyle: "long" });
   return JSON.stringify({ id: scheduleId, input: preview(input, 300), cron, timeZone, paused, next });
-}
-
-function tellAgent(error: unknown): never {
-  const isItsOwn = error instanceof InvalidRequest || hasCode(error, "too_many_schedules");
-  throw isItsOwn ? new ToolError(messageOf(error)) : error;
 }
 
 /** A change counts too: a one-off that moved itself would run for ever. */
@@ -41,12 +36,13 @@ export const SCHEDULE_TOOLS: Tool[] = [
     description:
       'Sets a real reminder (at) or a recurring task (cron). Each time, the Butler gets `input` and no conversation, and its answer is sent to the user. So say in full what to do then, such as "Tell the user that it is time to call the dentist."',
     assistants,
+    refusals,
     input: newSchedule.omit({ callbackUrl: true, paused: true }),
     async run(wanted, context) {
       const { deps, agent, idempotencyKey } = context;
       await refuseIfScheduled(context);
       const call = { key: idempotencyKey, taskId: agent.taskId };
-      const made = show(await createSchedule(deps.db, agent.userId, wanted, call).catch(tellAgent));
+      const made = show(await createSchedule(deps.db, agent.userId, wanted, call));
       const { webhook, discord, telegram } = deps.settings.watchdog;
       return (webhook ?? discord ?? telegram) ? made : `${made}\n${NO_CHANNEL}`;
     },
@@ -63,13 +59,12 @@ export const SCHEDULE_TOOLS: Tool[] = [
     name: "change_schedule",
     description: "Changes, pauses or resumes a schedule. Give only what changes.",
     assistants,
+    refusals,
     input: scheduleChange.omit({ callbackUrl: true }).extend({ id }),
     async run({ id: scheduleId, ...change }, context) {
       const { deps, agent } = context;
       await refuseIfScheduled(context);
-      const changed = await changeSchedule(deps.db, agent.userId, scheduleId, change, agent.taskId).catch(
-        tellAgent,
-      );
+      const changed = await changeSchedule(deps.db, agent.userId, scheduleId, change, agent.taskId);
       if (!changed) throw new ToolError("There is no schedule with that id.");
       return show(changed);
     },

@@ -5,6 +5,8 @@ import type { ReadyAgent } from "../../db/queries/agents";
 import { toBriefParameters } from "../../domain/agent/control-tools";
 import type { ToolResult } from "../../domain/agent/journal";
 import type { OfferedTool } from "../../domain/agent/roster";
+import type { ErrorCode } from "../../domain/error-codes";
+import { hasCode, messageOf } from "../../domain/errors";
 import type { JsonObject } from "../../domain/models/model";
 import type { Settings } from "../../domain/settings";
 import { describeFields, fieldErrors } from "../../domain/validation";
@@ -35,13 +37,6 @@ export interface Tool extends OfferedTool {
   run(args: JsonObject, context: ToolContext): Promise<ToolResult>;
 }
 
-/** Tools that can come and go while a worker runs. */
-export interface ToolSource {
-  /** Never rejects: a part that is broken is logged and left out. */
-  list(): Promise<Tool[]>;
-  close(): Promise<void>;
-}
-
 /** The agent's mistake or the world's, which it is told about. Anything else that is thrown fails the task. */
 export class ToolError extends Error {}
 
@@ -49,12 +44,14 @@ export interface Definition<Input extends z.ZodType> extends Pick<Tool, "assista
   name: string;
   description: string;
   input: Input;
+  /** The errors of `run` that the agent is told about, like a `ToolError`. */
+  refusals?: ErrorCode[];
   run(input: z.output<Input>, context: ToolContext): Promise<string> | string;
 }
 
 /** One of Butler's own tools. All of them are safe to repeat. */
 export function builtIn<Input extends z.ZodType>(definition: Definition<Input>): Tool {
-  const { name, description, input, assistants } = definition;
+  const { name, description, input, assistants, refusals = [] } = definition;
   return {
     spec: { name, description, parameters: toBriefParameters(input) },
     assistants,
@@ -64,7 +61,11 @@ export function builtIn<Input extends z.ZodType>(definition: Definition<Input>):
       const parsed = input.safeParse(args);
       if (!parsed.success)
         throw new ToolError(`The call did not run. ${describeFields(fieldErrors(parsed.error, args))}`);
-      return { text: await definition.run(parsed.data, context), isError: false };
+      try {
+        return { text: await definition.run(parsed.data, context), isError: false };
+      } catch (error) {
+        throw refusals.some((code) => hasCode(error, code)) ? new ToolError(messageOf(error)) : error;
+      }
     },
   };
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { calculate, MAX_EXPRESSION_CHARS } from "../../domain/agent/arithmetic";
-import { ButlerError, messageOf } from "../../domain/errors";
+import { messageOf } from "../../domain/errors";
 import { fetchPage } from "./fetch-page";
 import { builtIn, type Tool, ToolError } from "./tool";
 
@@ -18,12 +18,7 @@ export const WEB_TOOLS: Tool[] = [
     name: "calculate",
     description: "Exact arithmetic, as in 2*(1+5%)^3",
     input: z.object({ expression: z.string().max(MAX_EXPRESSION_CHARS) }),
-    run({ expression }) {
-      try {
-        return calculate(expression);
-      } catch (error) {
-        throw error instanceof ButlerError ? new ToolError(error.message) : error;
-      }
-    },
+    refusals: ["bad_expression"],
+    run: ({ expression }) => calculate(expression),
   }),
 ];

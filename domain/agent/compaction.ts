@@ -157,14 +157,9 @@ export function planCompaction(
   const unread = toText(messages, reading.maxMessageChars).slice(reading.offset);
   const part = takePart(unread, Math.max(partTokens - estimateTokens(summary), Math.ceil(partTokens / 2)));
   const rest = { ...reading, offset: reading.offset + part.length, partTokens };
+  const text = `${summary}${part}\n\n[End of the conversation. Write the summary.]`;
   return {
-    request: {
-      system: SYSTEM,
-      tools: [],
-      messages: [
-        { role: "user", text: `${summary}${part}\n\n[End of the conversation. Write the summary.]` },
-      ],
-    },
+    request: { system: SYSTEM, tools: [], messages: [{ role: "user", text }] },
     compaction: {
       keepFrom: soFar?.compaction?.keepFrom ?? firstKeptStep(entries, step, room.transcriptTokens),
       rest: part.length < unread.length ? rest : undefined,
@@ -174,12 +169,8 @@ export function planCompaction(
 
 /** The first step that stays as it is: the last turn's, if that is small, as the agent has yet to see its results. */
 function firstKeptStep(entries: Entry[], step: number, maxTokens: number): number {
-  const turn = entries.slice(
-    Math.max(
-      entries.findLastIndex((entry) => entry.kind === "model"),
-      0,
-    ),
-  );
+  const lastReply = entries.findLastIndex((entry) => entry.kind === "model");
+  const turn = entries.slice(Math.max(lastReply, 0));
   const size = turn.reduce(
     (total, { output }) => total + ("text" in output ? estimateTokens(output.text.slice(0, 30_000)) : 0),
     0,

@@ -34,7 +34,7 @@ const TOOLS = {
 
 export type ControlTool = keyof typeof TOOLS;
 
-export const isControlTool = (name: string): boolean => Object.hasOwn(TOOLS, name);
+export const isControlTool = (name: string): name is ControlTool => Object.hasOwn(TOOLS, name);
 
 export type ControlCall = {
   [Name in ControlTool]: { tool: Name } & z.infer<(typeof TOOLS)[Name]["input"]>;
@@ -106,11 +106,10 @@ export function checkCall(call: ToolCall, choices: Choices): CheckedCall {
   // One that is well formed has been unwrapped by now.
   if (choices.searchable && call.name === CALL_TOOL)
     return invalid('The call did not run. Give exactly {"name": "the tool", "arguments": {its arguments}}.');
-  if (!Object.hasOwn(TOOLS, call.name)) return { tool: "other", name: call.name };
-  const tool = call.name as ControlTool;
-  const parsed = TOOLS[tool].input.safeParse(call.arguments);
+  if (!isControlTool(call.name)) return { tool: "other", name: call.name };
+  const parsed = TOOLS[call.name].input.safeParse(call.arguments);
   if (!parsed.success) return refuse(parsed.error);
-  const checked = { ...parsed.data, tool } as ControlCall;
+  const checked = { ...parsed.data, tool: call.name } as ControlCall;
   if ("assistant" in checked && !choices.assistants.includes(checked.assistant)) {
     return invalid(
       `There is no assistant "${preview(checked.assistant)}". Choose one of: ${choices.assistants.join(", ")}.`,

@@ -1,16 +1,12 @@
 /** What the journal holds, and the move that follows from a model's reply. */
 import type { Brake } from "../brakes/limits";
 import { ButlerError } from "../errors";
-import type { ModelReply, Opaque, Stop, ToolCall } from "../models/model";
+import { parseJson } from "../json";
+import type { ModelReply, ToolCall } from "../models/model";
 import { nestsTooDeep } from "../text";
 import { continuationNotice, joinParts, MAX_CONTINUATIONS } from "./continuation";
-import { isJson } from "./structured";
 
-export interface Reply {
-  text: string;
-  toolCalls: ToolCall[];
-  stop: Stop;
-  opaque?: Opaque;
+export interface Reply extends Pick<ModelReply, "text" | "toolCalls" | "stop" | "opaque"> {
   /** Thoughts that came as readable text. They are kept for people, and not sent back. */
   reasoning?: string;
   /** Why the provider discarded the reply, or why it is not the answer in the form that was asked for. */
@@ -61,6 +57,8 @@ export type Move =
 
 export const wholeTextOf = ({ joined, text }: Reply): string => joined ?? text;
 
+const askAgain = (why: string): Move => ({ kind: "again", notice: `[error] ${why}`.trim() });
+
 export function nextMove(reply: Reply): Move {
   const { toolCalls, stop, problem, cutBy, compaction, continues } = reply;
   const text = wholeTextOf(reply);
@@ -68,31 +66,21 @@ export function nextMove(reply: Reply): Move {
   if (continues) return { kind: "again", notice: continuationNotice(text) };
   if (toolCalls.length > 0) return { kind: "calls", calls: toolCalls };
   if (stop === "paused") return { kind: "again" };
-  if (stop === "discarded") {
-    return {
-      kind: "again",
-      notice: `[error] Your last reply was malformed and nothing in it ran. ${problem ?? ""}`.trim(),
-    };
-  }
+  if (stop === "discarded")
+    return askAgain(`Your last reply was malformed and nothing in it ran. ${problem ?? ""}`);
   if (problem)
-    return {
-      kind: "again",
-      notice: `[error] Your last reply is not the JSON that was asked for. ${problem} Send it again, whole.`,
-    };
+    return askAgain(`Your last reply is not the JSON that was asked for. ${problem} Send it again, whole.`);
   if (text.trim() === "") {
     // Ollama drops a call of a tool that does not exist, and sends an empty reply.
-    const notice =
+    return askAgain(
       stop === "truncated"
-        ? "[error] Your last reply reached the output limit before any text. Write your answer now."
-        : "[error] Your last reply was empty, or called a tool that does not exist. Call a tool by its exact name, or write your answer.";
-    return { kind: "again", notice };
+        ? "Your last reply reached the output limit before any text. Write your answer now."
+        : "Your last reply was empty, or called a tool that does not exist. Call a tool by its exact name, or write your answer.",
+    );
   }
   if (stop !== "truncated") return { kind: "answer", text, truncated: false };
-  return {
-    kind: "answer",
-    text: `${text}\n\n[Cut off ${cutBy ? `by the ${cutBy} budget` : "at the output limit"}.]`,
-    truncated: true,
-  };
+  const cause = cutBy ? `by the ${cutBy} budget` : "at the output limit";
+  return { kind: "answer", text: `${text}\n\n[Cut off ${cause}.]`, truncated: true };
 }
 
 /** The form that an agent's answer must have, and how often it may be asked for again. */
@@ -126,8 +114,10 @@ function withContinuation(reply: Reply, earlier: Reply[], mayContinue: boolean):
 }
 
 /** Mending would close the brackets of JSON that was cut off or badly joined, and make half of it look whole. */
-const isWhole = ({ stop, joined }: Reply): boolean =>
-  stop !== "truncated" && (joined === undefined || isJson(joined.replace(/^\s*```\w*|```\s*$/g, "")));
+function isWhole({ stop, joined }: Reply): boolean {
+  if (stop === "truncated") return false;
+  return joined === undefined || parseJson(joined.replace(/^\s*```\w*|```\s*$/g, "")) !== undefined;
+}
 
 const needsRepair = (reply: Reply): boolean => {
   const move = nextMove(reply);

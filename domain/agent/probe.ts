@@ -31,16 +31,14 @@ export function nextProbeMove(reply: Reply, journal: Entry[]): Move {
 export function withProbeResults(entries: Entry[]): Entry[] {
   return entries.flatMap((entry): Entry[] => {
     if (entry.kind !== "model" || !isTurn(entry.output)) return [entry];
-    const { step, withoutOpaque } = entry;
     // A provider's own blocks would be sent in place of the call that is added.
     const output =
       entry.output.toolCalls.length > 0
         ? entry.output
         : { ...entry.output, toolCalls: [CALL], opaque: undefined };
     const results = output.toolCalls.map((input): Entry => ({
+      ...entry,
       kind: "tool",
-      step,
-      withoutOpaque,
       input,
       output: RESULT,
     }));

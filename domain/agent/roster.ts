@@ -61,11 +61,8 @@ export interface OfferedTool {
 /** An assistant's own list narrows what it is allowed, and never widens it. A final `*` matches any ending. */
 function wants({ tools }: Assistant, name: string): boolean {
   if (name === READ_RESULT) return tools?.length !== 0;
-  return (
-    tools?.some((pattern) =>
-      pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern,
-    ) ?? true
-  );
+  if (!tools) return true;
+  return tools.some((each) => (each.endsWith("*") ? name.startsWith(each.slice(0, -1)) : name === each));
 }
 
 export function buildRoster(
@@ -86,20 +83,12 @@ export function buildRoster(
       ...allowed.filter(({ isBuiltIn }) => isBuiltIn).map(({ spec }) => spec),
       ...(searchable ? searchSpecs(searchable) : added),
     ];
-    const system = [prompt, ...new Set(allowed.flatMap(({ instructions }) => instructions || []))].join(
-      "\n\n",
-    );
+    const guides = new Set(allowed.flatMap(({ instructions }) => instructions || []));
+    const system = [prompt, ...guides].join("\n\n");
     const webSearch =
       hasWebSearch && (agent.tools ? agent.tools.includes(WEB_SEARCH) : agent.name === "research");
-    return {
-      key: agent.name,
-      tier: agent.tier,
-      model: agent.model ?? undefined,
-      system,
-      tools,
-      searchable,
-      webSearch,
-    };
+    const { name: key, tier, model } = agent;
+    return { key, tier, model: model ?? undefined, system, tools, searchable, webSearch };
   }
   const members = assistants.map((assistant) => {
     const definition = define(assistant, assistantPrompt(assistant), TEAM_TOOLS);

@@ -1,6 +1,7 @@
 import { jsonrepair } from "jsonrepair";
 import type { z } from "zod";
 import { findRoundedNumber } from "../exact-numbers";
+import { parseJson } from "../json";
 import { nestsTooDeep, preview } from "../text";
 import { describeFields, fieldErrors } from "../validation";
 
@@ -8,18 +9,9 @@ export type Parsed<Value> = { value: Value; problem?: undefined } | { problem: s
 
 /** Mends what models get wrong around JSON: a code fence, words before and after, stray commas and quotes. */
 function mendJson(text: string): string {
-  if (isJson(text)) return text;
+  if (parseJson(text) !== undefined) return text;
   const [start, end] = [text.search(/[[{]/), Math.max(text.lastIndexOf("}"), text.lastIndexOf("]"))];
   return jsonrepair(text.slice(start, end + 1));
-}
-
-export function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 export function parseStructured<Schema extends z.ZodType>(

@@ -45,11 +45,8 @@ function rank(searchable: ToolSpec[], query: string): ToolSpec[] {
 
 function show({ name, description, parameters }: ToolSpec): string {
   const portable = toPortableSchema(parameters);
-  return JSON.stringify({
-    name,
-    description,
-    arguments: portable.problem === undefined ? portable.schema : parameters,
-  });
+  const schema = portable.problem === undefined ? portable.schema : parameters;
+  return JSON.stringify({ name, description, arguments: schema });
 }
 
 export function searchTools(searchable: ToolSpec[], query: string): string {
@@ -72,13 +69,7 @@ export function unwrapCall(call: ToolCall): ToolCall {
   if (call.name !== CALL_TOOL || call.arguments === null) return call;
   const { name, arguments: args, ...beside } = call.arguments;
   const inner = args ?? {};
+  if (typeof name !== "string" || typeof inner !== "object" || Array.isArray(inner)) return call;
   // Arguments beside `name` would be lost, and the tool run without them.
-  if (
-    typeof name !== "string" ||
-    typeof inner !== "object" ||
-    Array.isArray(inner) ||
-    Object.keys(beside).length > 0
-  )
-    return call;
-  return { id: call.id, name, arguments: inner };
+  return Object.keys(beside).length > 0 ? call : { id: call.id, name, arguments: inner };
 }

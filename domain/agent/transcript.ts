@@ -84,15 +84,10 @@ function toMessages(entry: Entry, keepOpaque: boolean): Message[] {
       const reply: Message = { role: "assistant", text, toolCalls, opaque: keepOpaque ? opaque : undefined };
       return [...toInput(entry.input, entry.step), ...(compaction ? [] : [reply])];
     }
-    case "tool":
-      return [
-        {
-          role: "tool",
-          callId: entry.input.id,
-          text: firstPage(entry.output.text, String(entry.step)),
-          isError: entry.output.isError,
-        },
-      ];
+    case "tool": {
+      const { text, isError } = entry.output;
+      return [{ role: "tool", callId: entry.input.id, text: firstPage(text, String(entry.step)), isError }];
+    }
     case "mail":
       return [said(firstPage(entry.output.text, String(entry.step)))];
     case "stop":
@@ -125,13 +120,8 @@ export interface TranscriptParts {
   withoutOpaque: boolean;
 }
 
-export function buildTranscript({
-  earlier,
-  entries,
-  step,
-  input,
-  withoutOpaque,
-}: TranscriptParts): Message[] {
+export function buildTranscript(parts: TranscriptParts): Message[] {
+  const { earlier, entries, step, input, withoutOpaque } = parts;
   const compaction = lastSummaryOf(entries);
   // Thinking is bound to all that came before it, so a compaction makes the earlier turns' void.
   const opaqueFrom = withoutOpaque
@@ -145,16 +135,17 @@ export function buildTranscript({
   ];
 }
 
+type Prompt = Pick<ModelRequest, "system" | "tools" | "messages">;
+
+export function estimatePrompt({ system, tools, messages }: Prompt): number {
+  const visible = messages.map((message) => ({ ...message, opaque: undefined }));
+  return estimateTokens(JSON.stringify([system, tools, visible]));
+}
+
 /** The larger of our own count and the provider's last count plus what has been added since. */
-export function estimateInputTokens(
-  request: Pick<ModelRequest, "system" | "tools" | "messages">,
-  entries: Entry[],
-): number {
-  const count = (value: unknown): number => estimateTokens(JSON.stringify(value));
+export function estimateInputTokens(prompt: Prompt, entries: Entry[]): number {
+  const { messages } = prompt;
   const counted = entries.findLast((entry) => entry.kind === "model")?.output.contextTokens ?? 0;
-  const since = request.messages.slice(
-    request.messages.findLastIndex(({ role }) => role === "assistant") + 1,
-  );
-  const visible = request.messages.map((message) => ({ ...message, opaque: undefined }));
-  return Math.max(count([request.system, request.tools, visible]), counted + count(since));
+  const since = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
+  return Math.max(estimatePrompt(prompt), counted + estimateTokens(JSON.stringify(since)));
 }

@@ -4,7 +4,6 @@ import type { WatchdogSettings } from "../../domain/settings/watchdog";
 import { type Refusal, refusalOf } from "./refusal";
 
 interface Channel {
-  name: string;
   url: string;
   /** `text` is what a person reads, and `fields` what a program does. */
   body(text: string, fields: object): object;
@@ -14,37 +13,28 @@ interface Channel {
 const escapeForSlack = (text: string): string =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
-function channelsOf({ webhook, discord, telegram }: WatchdogSettings): Channel[] {
-  const channels: Channel[] = [];
+function channelsOf({ webhook, discord, telegram }: WatchdogSettings): Record<string, Channel> {
+  const channels: Record<string, Channel> = {};
   if (webhook)
-    channels.push({
-      name: "webhook",
-      url: webhook,
-      body: (text, fields) => ({ ...fields, text: escapeForSlack(text) }),
-    });
+    channels.webhook = { url: webhook, body: (text, fields) => ({ ...fields, text: escapeForSlack(text) }) };
   if (discord)
-    channels.push({
-      name: "discord",
+    channels.discord = {
       url: discord,
       body: (text) => ({ content: text.slice(0, 2000).toWellFormed(), allowed_mentions: { parse: [] } }),
-    });
-  if (telegram) {
-    const url = `${telegram.apiUrl.replace(/\/$/, "")}/bot${telegram.botToken}/sendMessage`;
-    channels.push({
-      name: "telegram",
-      url,
+    };
+  if (telegram)
+    channels.telegram = {
+      url: `${telegram.apiUrl.replace(/\/$/, "")}/bot${telegram.botToken}/sendMessage`,
       body: (text) => ({
         chat_id: telegram.chatId,
         text: text.slice(0, 4096).toWellFormed(),
         link_preview_options: { is_disabled: true },
       }),
-    });
-  }
+    };
   return channels;
 }
 
-export const channelNamesOf = (settings: WatchdogSettings): string[] =>
-  channelsOf(settings).map(({ name }) => name);
+export const channelNamesOf = (settings: WatchdogSettings): string[] => Object.keys(channelsOf(settings));
 
 /** Returns nothing if the channel took it. The operator chose the URL, so it may be private, and the proxy applies. */
 export async function postAlert(
@@ -53,7 +43,7 @@ export async function postAlert(
   alert: Alert,
   signal: AbortSignal,
 ): Promise<Refusal | undefined> {
-  const channel = channelsOf(settings).find(({ name }) => name === channelName);
+  const channel = channelsOf(settings)[channelName];
   if (!channel) return { reason: "The channel is not set." };
   try {
     const response = await fetch(channel.url, {

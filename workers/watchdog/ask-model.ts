@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { acceptTask } from "../../db/queries/accept";
 import { CANCELLED, closeRun } from "../../db/queries/endings";
-import { findTask } from "../../db/queries/task-views";
+import { findTask, type TaskRow } from "../../db/queries/task-views";
 import { getWatchdogUser } from "../../db/queries/users";
-import { hasEnded, type Task } from "../../domain/contracts/tasks";
+import { hasEnded } from "../../domain/contracts/tasks";
 import { messageOf } from "../../domain/errors";
 import type { LayerDeps } from "./deps";
 
@@ -15,10 +15,8 @@ interface Question {
   patienceMs: number;
 }
 
-type Verdict = Pick<Task, "id" | "output">;
-
 /** Returns nothing if there is no model, or it fails, runs out of budget or takes too long. */
-export function askModel(deps: LayerDeps, question: Question): Promise<Verdict | undefined> {
+export function askModel(deps: LayerDeps, question: Question): Promise<TaskRow | undefined> {
   return runAsTask(deps, question).catch((error: unknown) => {
     deps.log.warn(
       { error: messageOf(error) },
@@ -28,10 +26,8 @@ export function askModel(deps: LayerDeps, question: Question): Promise<Verdict |
   });
 }
 
-async function runAsTask(
-  deps: LayerDeps,
-  { agent, input, context, patienceMs }: Question,
-): Promise<Verdict | undefined> {
+async function runAsTask(deps: LayerDeps, question: Question): Promise<TaskRow | undefined> {
+  const { agent, input, context, patienceMs } = question;
   const { db, settings, dispatcher, log } = deps;
   if (!(await deps.hasModel())) return undefined;
   const { limits } = settings.watchdog;
@@ -46,11 +42,8 @@ async function runAsTask(
     metadata: {},
   });
 
-  for (
-    const deadline = Date.now() + Math.min(patienceMs, limits.maxActiveTime);
-    Date.now() < deadline;
-    await sleep(100)
-  ) {
+  const deadline = Date.now() + Math.min(patienceMs, limits.maxActiveTime);
+  for (; Date.now() < deadline; await sleep(100)) {
     const task = await findTask(db, userId, taskId);
     if (!task || !hasEnded(task.status)) continue;
     if (task.status === "completed" && !task.stoppedBy) return task;

@@ -23,6 +23,7 @@ export type Service = "API" | "Postgres" | "Temporal" | "Workers";
 /** Each rejects if its service is down. Without one for the API, its processes' heartbeats speak for it. */
 export type Probes = Partial<Record<"API" | "Temporal", () => Promise<unknown>>>;
 
+const CHECKS = [findUnanswered, findSilentL2, findStopsAndRequests, replayPassingFailures, followUpPromises];
 const KINDS: AlertKind[] = [
   "service_down",
   "unanswered",
@@ -39,12 +40,8 @@ export const heartbeatEveryMs = ({ watchdog }: Settings): number =>
 const MISSED_HEARTBEATS = 6;
 
 export function serviceDown(service: Service, why: string): Finding {
-  return {
-    kind: "service_down",
-    subject: service,
-    message: `${service} down: ${preview(why, 300)}`,
-    isLasting: true,
-  };
+  const message = `${service} down: ${preview(why, 300)}`;
+  return { kind: "service_down", subject: service, message, isLasting: true };
 }
 
 const PROBE_TIMEOUT_MS = 12_000;
@@ -82,21 +79,12 @@ export async function checkHealth(deps: WatchdogDeps, probes: Probes): Promise<F
   if (!roles.includes("api") && !probes.API)
     outages.push(serviceDown("API", "no API process has sent a heartbeat."));
 
-  const checks = [
-    findUnanswered,
-    findSilentL2,
-    findStopsAndRequests,
-    replayPassingFailures,
-    followUpPromises,
-  ];
-  const results = await Promise.allSettled(checks.map((check) => check(deps)));
-  const findings = [
-    ...outages,
-    ...results.flatMap((result) => (result.status === "fulfilled" ? result.value : [])),
-  ];
-  const faults = results.flatMap((result): unknown[] =>
-    result.status === "rejected" ? [result.reason] : [],
-  );
+  const results = await Promise.allSettled(CHECKS.map((check) => check(deps)));
+  const passed = results.filter((result) => result.status === "fulfilled");
+  const findings = [...outages, ...passed.flatMap(({ value }) => value)];
+  const faults = results
+    .filter((result) => result.status === "rejected")
+    .map(({ reason }): unknown => reason);
   // A check that fails must neither silence the others nor pass for an all-clear.
   await raiseAlerts(deps, faults.length > 0 ? ["service_down"] : KINDS, findings);
   for (const err of faults) deps.log.error({ err }, "A check of the watchdog failed");

@@ -7,13 +7,20 @@ import {
   recordPass,
 } from "../../db/queries/watchdog/processes";
 import { listContextSizes, listProviderFailures, listStalledTasks } from "../../db/queries/watchdog/suspects";
-import type { Finding } from "../../domain/contracts/alerts";
+import type { AlertKind, Finding } from "../../domain/contracts/alerts";
 import { workflowIdOf } from "../../domain/contracts/workflow";
 import { ignoreNotFound, withinDeadline } from "../reconciler/dispatcher";
 import { raiseAlerts } from "./raise-alerts";
 import { askModel } from "./ask-model";
 import type { LayerDeps } from "./deps";
 
+const KINDS: AlertKind[] = [
+  "orphaned_task",
+  "context_overflow",
+  "provider_down",
+  "restart_loop",
+  "error_pattern",
+];
 const HOUR_MS = 3_600_000;
 const MAX_PROVIDER_FAILURES = 5;
 const MAX_RESTARTS = 4;
@@ -29,15 +36,9 @@ export async function checkSlowFaults(deps: LayerDeps): Promise<string> {
     ...(await findRestartLoop(deps)),
     ...(await summariseErrors(deps, errors)),
   ];
-  await raiseAlerts(
-    deps,
-    ["orphaned_task", "context_overflow", "provider_down", "restart_loop", "error_pattern"],
-    findings,
-  );
-  await markErrorsReported(
-    db,
-    errors.map(({ pattern }) => pattern),
-  );
+  await raiseAlerts(deps, KINDS, findings);
+  const patterns = errors.map(({ pattern }) => pattern);
+  await markErrorsReported(db, patterns);
   await forgetOldProcesses(db);
   await recordPass(db, "l3", `${findings.length} found`);
   return `${findings.length} found`;
@@ -70,24 +71,22 @@ async function findOrphans({ db, client, settings }: LayerDeps): Promise<Finding
 
 async function findFullContexts(deps: LayerDeps): Promise<Finding[]> {
   const windows = new Map<string, number>();
-  return (await listContextSizes(deps.db, lookBackMs(deps))).flatMap(
-    ({ taskId, subject, assistant, model, tokens, overflowed }): Finding[] => {
-      if (!windows.has(model)) windows.set(model, deps.contextWindowOf(model) ?? Infinity);
-      const share = tokens / (windows.get(model) ?? Infinity);
-      if (!overflowed && share <= FULL_CONTEXT) return [];
-      const message = `The context of the ${assistant} agent ${overflowed ? "overflowed" : `is ${Math.round(share * 100)}% full`} on ${model}.`;
-      return [
-        {
-          kind: "context_overflow",
-          subject: `${subject} ${overflowed ? "overflowed" : "full"}`,
-          message,
-          isLasting: false,
-          taskId,
-          trouble: overflowed ? "had a context overflow" : "have a context that is nearly full",
-        },
-      ];
-    },
-  );
+  const findings: Finding[] = [];
+  for (const size of await listContextSizes(deps.db, lookBackMs(deps))) {
+    const { taskId, subject, assistant, model, tokens, overflowed } = size;
+    if (!windows.has(model)) windows.set(model, deps.contextWindowOf(model) ?? Infinity);
+    const share = tokens / (windows.get(model) ?? Infinity);
+    if (!overflowed && share <= FULL_CONTEXT) continue;
+    findings.push({
+      kind: "context_overflow",
+      subject: `${subject} ${overflowed ? "overflowed" : "full"}`,
+      message: `The context of the ${assistant} agent ${overflowed ? "overflowed" : `is ${Math.round(share * 100)}% full`} on ${model}.`,
+      isLasting: false,
+      taskId,
+      trouble: overflowed ? "had a context overflow" : "have a context that is nearly full",
+    });
+  }
+  return findings;
 }
 
 async function findFailingProviders(deps: LayerDeps): Promise<Finding[]> {
@@ -106,15 +105,8 @@ async function findRestartLoop({ db }: LayerDeps): Promise<Finding[]> {
   const since = new Date(Date.now() - HOUR_MS).toISOString();
   const restarts = await countRestarts(db, since);
   if (restarts <= MAX_RESTARTS) return [];
-  return [
-    {
-      kind: "restart_loop",
-      subject: "",
-      message: `Butler's processes have restarted ${restarts} times in the last hour.`,
-      isLasting: true,
-      since,
-    },
-  ];
+  const message = `Butler's processes have restarted ${restarts} times in the last hour.`;
+  return [{ kind: "restart_loop", subject: "", message, isLasting: true, since }];
 }
 
 async function summariseErrors(
@@ -124,16 +116,8 @@ async function summariseErrors(
   if (errors.length === 0) return [];
   const input = `New patterns in the error log, as JSON data:\n${JSON.stringify(errors)}`;
   const summary = await askModel(deps, { agent: "log-reader", input, patienceMs: Infinity });
-  return [
-    {
-      kind: "error_pattern",
-      subject: errors
-        .map(({ pattern }) => pattern)
-        .toSorted()
-        .join("\n"),
-      message: `New in the error log: ${errors.map(({ pattern, count }) => `${pattern} (${count}×)`).join("; ")}`,
-      isLasting: false,
-      note: summary?.output ?? undefined,
-    },
-  ];
+  const patterns = errors.map(({ pattern }) => pattern);
+  const subject = patterns.toSorted().join("\n");
+  const message = `New in the error log: ${errors.map(({ pattern, count }) => `${pattern} (${count}×)`).join("; ")}`;
+  return [{ kind: "error_pattern", subject, message, isLasting: false, note: summary?.output ?? undefined }];
 }

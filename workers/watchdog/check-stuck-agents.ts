@@ -5,10 +5,9 @@ import { getAgentStatus, listLastSteps } from "../../db/queries/watchdog/suspect
 import type { Finding } from "../../domain/contracts/alerts";
 import type { ToolCall } from "../../domain/models/model";
 import { raiseAlerts } from "./raise-alerts";
-import { nudgeIfStuck, stopIfStuck } from "./interventions";
 import { askModel } from "./ask-model";
 import type { LayerDeps } from "./deps";
-import { findStuckAgents, type Suspect } from "./find-stuck-agents";
+import { findStuckAgents, nudgeIfStuck, stopIfStuck, type Suspect } from "./stuck-agents";
 
 const HARD_STOP_FACTOR = 1.5;
 /** Timers decide about the rest, so that a mass stall can't spend the monitor's budget for the day in one pass. */
@@ -63,7 +62,8 @@ async function decideByTimers(deps: LayerDeps, suspects: Suspect[]): Promise<voi
 
 /** Returns the monitor's notes by agent. The monitor's tools do what it decides; without a verdict, the timers decide. */
 async function judge(deps: LayerDeps, suspects: Suspect[]): Promise<[string, string][]> {
-  const { db, settings } = deps;
+  const { db } = deps;
+  const { heartbeatStaleAfter, l2Every } = deps.settings.watchdog;
   const cases = await Promise.all(
     suspects.map(async ({ agentId, assistant, problem, mayStop, nudgedAt }) => ({
       agent: agentId,
@@ -75,16 +75,9 @@ async function judge(deps: LayerDeps, suspects: Suspect[]): Promise<[string, str
     })),
   );
   // The next heartbeat must be on time even if the model hangs.
-  const patienceMs = Math.max(
-    settings.watchdog.heartbeatStaleAfter - settings.watchdog.l2Every,
-    settings.watchdog.l2Every / 4,
-  );
-  const verdict = await askModel(deps, {
-    agent: "monitor",
-    input: `Suspects, as JSON data:\n${JSON.stringify(cases)}`,
-    context: suspects,
-    patienceMs,
-  });
+  const patienceMs = Math.max(heartbeatStaleAfter - l2Every, l2Every / 4);
+  const input = `Suspects, as JSON data:\n${JSON.stringify(cases)}`;
+  const verdict = await askModel(deps, { agent: "monitor", input, context: suspects, patienceMs });
 
   if (!verdict) await decideByTimers(deps, suspects);
   const steps = verdict ? (await listSteps(db, verdict.id, { limit: 1000 })).items : [];

@@ -2,9 +2,8 @@
 import { z } from "zod";
 import { builtIn, type Tool, type ToolContext, ToolError } from "../../activities/tools/tool";
 import type { Roster } from "../../domain/agent/roster";
-import { nudgeIfStuck, stopIfStuck } from "./interventions";
 import type { LayerDeps } from "./deps";
-import type { Suspect } from "./find-stuck-agents";
+import { nudgeIfStuck, stopIfStuck, type Suspect } from "./stuck-agents";
 
 const suspectsOf = ({ agent }: ToolContext): Suspect[] => agent.context as Suspect[];
 

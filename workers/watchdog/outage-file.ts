@@ -61,12 +61,8 @@ export async function announceWithoutPostgres(deps: FileDeps, findings: Finding[
       sentAt.log = now;
     }
     for (const channel of channelNamesOf(settings.watchdog).filter(isDue)) {
-      const refusal = await postAlert(
-        settings.watchdog,
-        channel,
-        alert,
-        AbortSignal.timeout(POST_TIMEOUT_MS),
-      );
+      const signal = AbortSignal.timeout(POST_TIMEOUT_MS);
+      const refusal = await postAlert(settings.watchdog, channel, alert, signal);
       if (refusal) log.warn({ channel, error: refusal.reason }, "An alert could not be delivered");
       else sentAt[channel] = now;
     }

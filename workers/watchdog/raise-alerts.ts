@@ -21,14 +21,11 @@ export async function raiseAlerts(deps: WatchdogDeps, kinds: AlertKind[], found:
   const { db, settings, log } = deps;
   const findings = [...new Map(found.map((finding) => [signatureOf(finding), finding])).values()];
   const possibleSummaries = findings.map((finding) => ({ ...finding, subject: summarySubjectOf(finding) }));
+  const keys = [...findings, ...possibleSummaries];
   const announced = new Map<string, Finding>();
 
   await db.transaction(async (tx) => {
-    const findKnown = await lockKnownAlerts(
-      tx,
-      [...findings, ...possibleSummaries],
-      settings.watchdog.dedupeFor,
-    );
+    const findKnown = await lockKnownAlerts(tx, keys, settings.watchdog.dedupeFor);
     const isNews = (finding: Finding): boolean => isDue(finding, findKnown(finding));
     const save = async (finding: Finding, isSummarised: boolean): Promise<string> => {
       const diagnostics = await diagnose(deps, tx, finding, isSummarised);

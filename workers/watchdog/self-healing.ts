@@ -4,7 +4,7 @@ import { listBrokenPromises, startFollowUp } from "../../db/queries/watchdog/pro
 import { type FailedTask, listUnattendedFailures } from "../../db/queries/watchdog/suspects";
 import type { Finding } from "../../domain/contracts/alerts";
 import { meaningOf } from "../../domain/error-codes";
-import { ButlerError } from "../../domain/errors";
+import { hasCode } from "../../domain/errors";
 import type { WatchdogDeps } from "./deps";
 
 const RECOVER_WITHIN_MS = 3_600_000;
@@ -37,7 +37,7 @@ export async function replayPassingFailures({ db, settings, log }: WatchdogDeps)
         log.info({ taskId, code }, "Replaying a failed task");
       } catch (error) {
         // Another server or a person was quicker.
-        if (!(error instanceof ButlerError && error.code === "not_replayable")) throw error;
+        if (!hasCode(error, "not_replayable")) throw error;
       }
     } else if (agoMs >= settings.watchdog.unansweredAfter) {
       findings.push({

@@ -7,7 +7,6 @@ import { Leases } from "../../activities/agent/leases";
 import type { Deps } from "../../activities/deps";
 import { contextWindowOf } from "../../activities/models/prices";
 import { createProviders } from "../../activities/models/providers";
-import { createToolbox } from "../../activities/tools/toolbox";
 import { patient } from "../../db/pool";
 import { findSystemModel } from "../../db/queries/routes";
 import type { Secrets } from "../../db/secrets";
@@ -20,7 +19,7 @@ import { checkStuckAgents } from "../watchdog/check-stuck-agents";
 import { checkSlowFaults } from "../watchdog/check-slow-faults";
 import { createMonitorTools, defineMonitors } from "../watchdog/monitor-agents";
 import { WORKFLOW_BUNDLE } from "./bundle";
-import { openToolSources } from "./tool-sources";
+import { openToolbox } from "./tool-sources";
 
 export interface RunningWorker {
   /** Rejects if the worker gives up by itself. */
@@ -47,14 +46,14 @@ export async function startWorker(
     maxCrashes: settings.recovery.maxCrashes,
     shutdown: shutdown.signal,
   });
-  const providers = createProviders({ db, settings, secrets: services.secrets });
+  const providers = createProviders(db, settings, services.secrets);
   const watchdog = {
     ...services,
     hasModel: async () => ((await findSystemModel(db, settings, "cheap")) ?? DEMO_MODEL) !== DEMO_MODEL,
     contextWindowOf: (model: string) => contextWindowOf(model, settings.prices),
   };
   const monitorTools = createMonitorTools(watchdog);
-  const sources = await openToolSources(services, monitorTools);
+  const toolbox = await openToolbox(services, monitorTools);
   const connection = await NativeConnection.connect(target.connection);
   const worker = await Worker.create({
     connection,
@@ -65,7 +64,7 @@ export async function startWorker(
       db,
       settings,
       providers,
-      toolbox: createToolbox(sources, monitorTools),
+      toolbox,
       leases,
       monitors: defineMonitors(monitorTools),
       runLayer: (layer) => (layer === "l2" ? checkStuckAgents : checkSlowFaults)(watchdog),
@@ -85,18 +84,10 @@ export async function startWorker(
   const stopping = new AbortController();
   const done = worker.run();
   dispatcher.startRunsThrough(new Client({ connection, namespace: target.namespace }));
-  const reconciling = every(
-    settings.recovery.reconcileEvery,
-    stopping.signal,
-    log.child({ loop: "reconciler" }),
-    createReconciler(services),
-  );
-  const scheduling = every(
-    settings.recovery.reconcileEvery,
-    stopping.signal,
-    log.child({ loop: "schedules" }),
-    createScheduleReconciler(services),
-  );
+  const repeat = (loop: string, pass: () => Promise<unknown>): Promise<void> =>
+    every(settings.recovery.reconcileEvery, stopping.signal, log.child({ loop }), pass);
+  const reconciling = repeat("reconciler", createReconciler(services));
+  const scheduling = repeat("schedules", createScheduleReconciler(services));
 
   return {
     done,
@@ -111,7 +102,7 @@ export async function startWorker(
       clearTimeout(handOver);
       shutdown.abort();
       leases.close();
-      await Promise.allSettled(sources.map((source) => source.close()));
+      await toolbox.close();
     },
   };
 }

@@ -5,8 +5,8 @@ import { readServers } from "../../activities/tools/mcp/config";
 import { McpServer } from "../../activities/tools/mcp/server";
 import { toolsOf } from "../../activities/tools/mcp/tools";
 import { loadOwnTools, type ToolFile } from "../../activities/tools/own/tools";
-import type { Tool, ToolSource } from "../../activities/tools/tool";
-import { createToolbox } from "../../activities/tools/toolbox";
+import type { Tool } from "../../activities/tools/tool";
+import { BUILT_IN, type Toolbox } from "../../activities/tools/toolbox";
 import { publishCatalog } from "../../db/queries/tool-catalog";
 import {
   broken,
@@ -26,6 +26,8 @@ interface Group {
   source: string;
   tools: Tool[];
 }
+
+const sourceOf = ({ config }: McpServer): string => `mcp:${config.name}`;
 
 function toItems({ source, tools }: Group): ToolCatalog["items"] {
   return tools.map(({ spec: { name, description }, needsApproval = false, assistants = null }) => ({
@@ -54,15 +56,15 @@ function dropClashes(groups: Group[], reserved: string[]): { kept: Group[]; clas
   return { kept, clashes };
 }
 
-export async function openToolSources(
+export async function openToolbox(
   { db, settings, log }: Services,
   monitorTools: Tool[],
-): Promise<ToolSource[]> {
+): Promise<Toolbox & { close(): Promise<void> }> {
   const folder = path.resolve(path.dirname(settings.env.BUTLER_CONFIG ?? "butler.toml"));
   const { approvals, waitAtStart } = settings.tools;
   const stopping = new AbortController();
-  const builtIn = await createToolbox([]).list();
-  const reserved = [...UNLISTED_TOOLS, ...[...builtIn, ...monitorTools].map(({ spec }) => spec.name)];
+  const own = [...BUILT_IN, ...monitorTools];
+  const reserved = [...UNLISTED_TOOLS, ...own.map(({ spec }) => spec.name)];
 
   const { configs, problems } = readServers(folder, settings.mcp, process.env);
   const servers = configs.map((config) => new McpServer(config, log));
@@ -87,17 +89,14 @@ export async function openToolSources(
     sleep(Math.min(waitAtStart, 2 ** 31 - 1), undefined, { ref: false }),
   ]);
 
-  const gather = (): ReturnType<typeof dropClashes> =>
-    dropClashes(
-      [
-        ...servers.map((server) => ({
-          source: `mcp:${server.config.name}`,
-          tools: toolsOf(server, approvals),
-        })),
-        ...files.map(({ name, tools }) => ({ source: name, tools })),
-      ],
-      reserved,
-    );
+  function gather(): ReturnType<typeof dropClashes> {
+    const fromServers = servers.map((server) => ({
+      source: sourceOf(server),
+      tools: toolsOf(server, approvals),
+    }));
+    const fromFiles = files.map(({ name, tools }) => ({ source: name, tools }));
+    return dropClashes([...fromServers, ...fromFiles], reserved);
+  }
 
   const logged = new Set<string>();
   let published: string | undefined;
@@ -107,9 +106,7 @@ export async function openToolSources(
     const external = { items: kept.flatMap(toItems), servers: [...states, ...problems] };
     const faults = [
       ...problems,
-      ...servers.flatMap((server) =>
-        server.problems.map((error) => broken(`mcp:${server.config.name}`, error)),
-      ),
+      ...servers.flatMap((server) => server.problems.map((error) => broken(sourceOf(server), error))),
       ...files.flatMap((file) => file.problems.map((error) => broken(file.name, error))),
       ...clashes,
       ...[...approvals.keys()]
@@ -121,7 +118,7 @@ export async function openToolSources(
       logged.add(name + error);
     }
     const catalog = {
-      items: [...toItems({ source: "built-in", tools: builtIn }), ...external.items],
+      items: [...toItems({ source: "built-in", tools: BUILT_IN }), ...external.items],
       servers: [...states, ...faults],
     };
     const version = JSON.stringify(catalog);
@@ -131,12 +128,16 @@ export async function openToolSources(
   // Without the user's files the list would make the API refuse names that are right.
   void loaded.then(() => every(PUBLISH_EVERY_MS, stopping.signal, log.child({ loop: "tools" }), publish));
 
-  const source: ToolSource = {
-    list: () => ready.then(() => gather().kept.flatMap(({ tools }) => tools)),
+  const listExternal = (): Promise<Tool[]> => ready.then(() => gather().kept.flatMap(({ tools }) => tools));
+  return {
+    list: async () => [...BUILT_IN, ...(await listExternal())],
+    async find(name) {
+      const isNamed = ({ spec }: Tool): boolean => spec.name === name;
+      return own.find(isNamed) ?? (await listExternal()).find(isNamed);
+    },
     async close() {
       stopping.abort();
       await Promise.all(servers.map((server) => server.close()));
     },
   };
-  return [source];
 }

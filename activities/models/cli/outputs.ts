@@ -1,6 +1,6 @@
 /** Reads what each CLI prints. Any field may be missing: the formats change between versions. */
+import { parseJson } from "../../../domain/json";
 import type { TokenUsage } from "../../../domain/models/model";
-import { parseJson } from "../provider-faults";
 
 export interface Output {
   text?: string;
@@ -11,7 +11,7 @@ export interface Output {
 
 export function readClaude(stdout: string): Output {
   // With `verbose` in its settings it prints a list of all events.
-  const result = eventsOf(stdout).findLast((event) => at(event, "type") === "result");
+  const result = lastOfType(eventsOf(stdout), "result");
   const text = textAt(result, "result");
   const usage = anthropicUsage(at(result, "usage"));
   if (!at(result, "is_error")) return { text, usage };
@@ -22,9 +22,7 @@ export function readCodex(stdout: string): Output {
   const events = eventsOf(stdout);
   const message = events.findLast((event) => at(event, "item.type") === "agent_message");
   // It also reports errors that it then gets over, so only the last word counts.
-  const end = events.findLast((event) =>
-    /^(turn\.(completed|failed)|error)$/.test(textAt(event, "type") ?? ""),
-  );
+  const end = lastOfType(events, "turn.completed", "turn.failed", "error");
   return {
     text: textAt(message, "item.text"),
     failure: textAt(end, "error.message") ?? textAt(end, "message"),
@@ -52,9 +50,7 @@ export function readGemini(stdout: string): Output {
 }
 
 export function readCopilot(stdout: string): Output {
-  const last = eventsOf(stdout).findLast((event) =>
-    /^(assistant\.message|session\.error)$/.test(textAt(event, "type") ?? ""),
-  );
+  const last = lastOfType(eventsOf(stdout), "assistant.message", "session.error");
   return { text: textAt(last, "data.content"), failure: textAt(last, "data.message") };
 }
 
@@ -101,6 +97,10 @@ function eventsOf(stdout: string): unknown[] {
   const whole = parseJson(stdout.slice(Math.max(0, stdout.search(/^(\{|\[\{)/m))));
   if (whole !== undefined) return [whole].flat();
   return (stdout.match(/^\{[^\n]*/gm) ?? []).map(parseJson).filter(Boolean);
+}
+
+function lastOfType(events: unknown[], ...types: unknown[]): unknown {
+  return events.findLast((event) => types.includes(at(event, "type")));
 }
 
 function at(value: unknown, path: string): unknown {

@@ -15,15 +15,18 @@ export interface Preset {
 
 const words = (...lines: string[]): string[] => lines.join(" ").split(" ");
 
+/** For a CLI that reads its prompt from stdin, and needs no file. */
+function withFlags(...lines: string[]): Preset["invoke"] {
+  return (stdin) => ({ args: words(...lines), stdin });
+}
+
 const CODEX_FEATURES = words("shell_tool view_image multi_agent goals apps plugins hooks image_generation");
 
 /** Gemini takes any `@` for the start of a file's name, even inside a word, unless a backslash comes first. */
 function escapeMentions(prompt: string): string {
   if (!prompt.includes("@")) return prompt;
-  return `${prompt}\nEach @ above has had a backslash put before it. Leave that out when you write.\n`.replaceAll(
-    "@",
-    "\\@",
-  );
+  const note = "Each @ above has had a backslash put before it. Leave that out when you write.";
+  return `${prompt}\n${note}\n`.replaceAll("@", "\\@");
 }
 
 export const CUSTOM: Preset = {
@@ -34,27 +37,21 @@ export const CUSTOM: Preset = {
 
 export const PRESETS: Record<CliPreset, Preset> = {
   claude: {
-    invoke: (stdin) => ({
-      args: words(
-        "-p --output-format json --tools= --strict-mcp-config --safe-mode --no-session-persistence",
-      ),
-      stdin,
-    }),
+    invoke: withFlags(
+      "-p --output-format json --tools= --strict-mcp-config --safe-mode --no-session-persistence",
+    ),
     read: readClaude,
     variables: ["CLAUDE_CONFIG_DIR"],
     // Even with no tools, it would read any file that the prompt names as `@path`.
     env: { CLAUDE_CODE_DISABLE_ATTACHMENTS: "1" },
   },
   codex: {
-    invoke: (stdin) => ({
-      args: words(
-        "exec --json --skip-git-repo-check --ephemeral --sandbox read-only",
-        // The MCP servers of the user's configuration would run outside the sandbox.
-        "--ignore-user-config --ignore-rules --config web_search=disabled",
-        ...CODEX_FEATURES.map((feature) => `--disable ${feature}`),
-      ),
-      stdin,
-    }),
+    invoke: withFlags(
+      "exec --json --skip-git-repo-check --ephemeral --sandbox read-only",
+      // The MCP servers of the user's configuration would run outside the sandbox.
+      "--ignore-user-config --ignore-rules --config web_search=disabled",
+      ...CODEX_FEATURES.map((feature) => `--disable ${feature}`),
+    ),
     read: readCodex,
     variables: ["CODEX_HOME"],
   },
@@ -71,13 +68,10 @@ export const PRESETS: Record<CliPreset, Preset> = {
     variables: ["GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
   },
   copilot: {
-    invoke: (stdin) => ({
-      args: words(
-        "--output-format json --available-tools=none --disable-builtin-mcps",
-        "--no-custom-instructions --no-auto-update --no-remote-export",
-      ),
-      stdin,
-    }),
+    invoke: withFlags(
+      "--output-format json --available-tools=none --disable-builtin-mcps",
+      "--no-custom-instructions --no-auto-update --no-remote-export",
+    ),
     read: readCopilot,
     variables: ["COPILOT_HOME", "GH_CONFIG_DIR", "GH_HOST"],
   },

@@ -68,10 +68,7 @@ export async function runProgram(job: Job): Promise<Run> {
   }
 }
 
-async function waitForEnd(
-  { child, stop, stderrTail }: ProcessGroup,
-  { signal, timeoutMs }: Job,
-): Promise<Run> {
+async function waitForEnd({ child, stop, stderrTail }: ProcessGroup, job: Job): Promise<Run> {
   let end: (cutOff?: Run["cutOff"]) => void;
   const ended = new Promise<Run["cutOff"]>((resolve) => (end = resolve));
   const chunks: Buffer[] = [];
@@ -82,8 +79,8 @@ async function waitForEnd(
     else chunks.push(chunk);
   });
   child.once("exit", () => end());
-  const timer = setTimeout(() => end("timeout"), timeoutMs);
-  const listener = addAbortListener(signal, () => end("abort"));
+  const timer = setTimeout(() => end("timeout"), job.timeoutMs);
+  const listener = addAbortListener(job.signal, () => end("abort"));
   const cutOff = await ended;
   clearTimeout(timer);
   listener[Symbol.dispose]();

@@ -44,13 +44,13 @@ function resolve(
   folder: string,
   variables: Environment,
 ): ServerConfig {
-  const secrets: string[] = [];
+  const expanded: string[] = [];
   const expand = (text: string): string =>
     text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, variable: string, fallback?: string) => {
       if (variable === "workspaceFolder") return folder;
       const value = variables[variable] || (fallback ?? variables[variable]);
       if (value === undefined) throw new Error(`The variable ${variable} is not set.`);
-      secrets.push(value);
+      expanded.push(value);
       return value;
     });
   const expandAll = (values: Record<string, string> = {}): Record<string, string> =>
@@ -63,20 +63,11 @@ function resolve(
   const cwd = path.resolve(folder, expand(server.cwd ?? "."));
   if (!existsSync(cwd)) throw new Error(`Its cwd, ${cwd}, does not exist.`);
   const launch = { command: server.command && expand(server.command), args: server.args?.map(expand) };
-  return {
-    ...server,
-    ...launch,
-    name,
-    env,
-    headers,
-    url,
-    cwd,
-    isSse: server.type === "sse",
-    // A short value, such as "true", is no secret and would blot out other words.
-    secrets: [...Object.values(env), ...Object.values(headers), ...secrets].filter(
-      ({ length }) => length >= 8,
-    ),
-  };
+  // A short value, such as "true", is no secret and would blot out other words.
+  const secrets = [...Object.values(env), ...Object.values(headers), ...expanded].filter(
+    ({ length }) => length >= 8,
+  );
+  return { ...server, ...launch, name, env, headers, url, cwd, isSse: server.type === "sse", secrets };
 }
 
 export function readServers(

@@ -38,11 +38,8 @@ async function readEntries(client: Client, options: RequestOptions): Promise<unk
   const pages: unknown[][] = [];
   let cursor: string | undefined;
   while (pages.length < MAX_PAGES) {
-    const { tools, nextCursor } = await client.request(
-      { method: "tools/list", params: { cursor } },
-      page,
-      options,
-    );
+    const request = { method: "tools/list", params: { cursor } };
+    const { tools, nextCursor } = await client.request(request, page, options);
     // Some servers ignore the cursor, and send the same page for ever.
     if (nextCursor === cursor && JSON.stringify(tools) === JSON.stringify(pages.at(-1))) return pages.flat();
     pages.push(tools);

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { ToolResult } from "../../../domain/agent/journal";
+import { parseJson } from "../../../domain/json";
 import { MAX_JSON_DEPTH, nestsTooDeep } from "../../../domain/text";
 import { quoteLongNumbers } from "./numbers";
 
@@ -21,12 +22,8 @@ function textOf(block: CallToolResult["content"][number]): string {
 }
 
 function valueOf(text: string): unknown {
-  try {
-    const value: unknown = JSON.parse(quoteLongNumbers(text));
-    return nestsTooDeep(value) ? text : value;
-  } catch {
-    return text;
-  }
+  const value = parseJson(quoteLongNumbers(text));
+  return value === undefined || nestsTooDeep(value) ? text : value;
 }
 
 /** Most servers send their data twice, and many wrap it, as in `{"result": ...}`. */

@@ -214,11 +214,10 @@ export class McpServer {
   }
 
   private explain({ transport }: Link, error: unknown): string {
-    if (transport instanceof ServerProcess && transport.fault)
-      return preview(
-        `${transport.fault} ${this.redact(transport.group?.stderrTail() ?? "").slice(-900)}`,
-        1000,
-      );
+    if (transport instanceof ServerProcess && transport.fault) {
+      const stderr = this.redact(transport.group?.stderrTail() ?? "").slice(-900);
+      return preview(`${transport.fault} ${stderr}`, 1000);
+    }
     const { cause } = Object(error) as { cause?: unknown };
     return preview(this.redact(messageOf(error) + (cause ? `: ${messageOf(cause)}` : "")), 1000);
   }

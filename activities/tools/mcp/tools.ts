@@ -29,14 +29,10 @@ export function toolsOf(server: McpServer, approvals: Map<string, Approval>): To
   const safeNames = server.tools.map(({ name }) => toSafeName(name));
   return server.tools.map((tool) => {
     const name = nameOf(config.name, tool.name, safeNames);
-    const { $schema: _, ...schema } = tool.inputSchema;
+    const { $schema: _, ...parameters } = tool.inputSchema;
     const { readOnlyHint = false, idempotentHint = false } = tool.annotations ?? {};
     return {
-      spec: {
-        name,
-        description: tool.description ?? tool.title ?? "",
-        parameters: schema,
-      },
+      spec: { name, description: tool.description ?? tool.title ?? "", parameters },
       instructions,
       assistants: config.assistants,
       isRepeatable: readOnlyHint || idempotentHint,

@@ -5,9 +5,9 @@ import { createJiti } from "jiti";
 import { z } from "zod";
 import { toParameters } from "../../../domain/agent/control-tools";
 import { interval } from "../../../domain/duration";
+import type { JsonObject, ToolSpec } from "../../../domain/models/model";
 import { approval } from "../../../domain/settings/tools";
 import { describeFields, fieldErrors, words } from "../../../domain/validation";
-import type { Description, Job, Outcome } from "./protocol";
 
 type Run = (input: unknown, context: { idempotencyKey: string; signal: AbortSignal }) => unknown;
 
@@ -26,6 +26,19 @@ const definition = z.strictObject({
   timeout: interval.optional(),
 });
 type Definition = z.infer<typeof definition>;
+
+export type Description = Omit<Definition, "name" | "description" | "input" | "run"> & { spec: ToolSpec };
+
+export interface Job {
+  file: string;
+  /** What `durable-butler` resolves to. */
+  packageEntry: string;
+  cacheFolder: string;
+  /** Without it, the thread describes the file's tools. */
+  call?: { tool: Description; args: JsonObject; idempotencyKey: string };
+}
+
+export type Outcome<Value> = { value: Value } | { error: string };
 
 async function load({ file, packageEntry, cacheFolder }: Job): Promise<Definition[]> {
   const jiti = createJiti(file, { alias: { "durable-butler": packageEntry }, fsCache: cacheFolder });
@@ -48,11 +61,9 @@ function describe({ name, description, input, ...options }: Definition): Descrip
 }
 
 /** What decides whether a call needs approval and may repeat. */
-const rulesOf = ({ readOnly, idempotent, approval }: Description | Definition): unknown[] => [
-  readOnly,
-  idempotent,
-  approval,
-];
+function rulesOf({ readOnly, idempotent, approval }: Description | Definition): unknown[] {
+  return [readOnly, idempotent, approval];
+}
 
 async function work(job: Job, signal: AbortSignal): Promise<Description[] | string> {
   const definitions = await load(job);

@@ -9,7 +9,7 @@ import { type Approval, needsApproval } from "../../../domain/settings/tools";
 import { preview } from "../../../domain/text";
 import { OUTCOME_UNKNOWN } from "../run-tool";
 import { type Tool, ToolError } from "../tool";
-import type { Description, Job, Outcome } from "./protocol";
+import type { Description, Job, Outcome } from "./thread";
 
 const LOAD_MS = 30_000;
 /** How long a tool has to act on its signal. */

@@ -1,4 +1,4 @@
-import { createToolbox } from "../../../activities/tools/toolbox";
+import { BUILT_IN } from "../../../activities/tools/toolbox";
 import { BUILT_IN_ASSISTANTS } from "../../../domain/agent/assistants";
 import { checkCall } from "../../../domain/agent/control-tools";
 import { buildRoster } from "../../../domain/agent/roster";
@@ -9,11 +9,11 @@ const tool = (name: string, assistants?: string[]) => ({
   spec: { name, description: "Does it.", parameters: { type: "object" } },
   assistants,
 });
-const rosterOf = async (assistants = BUILT_IN_ASSISTANTS, more: any[] = [], hasWebSearch = false) =>
-  buildRoster(assistants, [...(await createToolbox([]).list()), ...more], hasWebSearch);
+const rosterOf = (assistants = BUILT_IN_ASSISTANTS, more: any[] = [], hasWebSearch = false) =>
+  buildRoster(assistants, [...BUILT_IN, ...more], hasWebSearch);
 
-test("the Butler's prompt and all fifteen of its tools stay short", async () => {
-  const [{ system, tools }] = (await rosterOf()) as any;
+test("the Butler's prompt and all fifteen of its tools stay short", () => {
+  const [{ system, tools }] = rosterOf() as any;
   const sent = JSON.stringify([system, tools.map((spec) => ({ type: "function", function: spec }))]);
 
   expect(tools).toHaveLength(15);
@@ -21,7 +21,7 @@ test("the Butler's prompt and all fifteen of its tools stay short", async () => 
   expect(sent.length).toBeLessThan(4200);
 });
 
-test("the Butler is told which tools each assistant has", async () => {
+test("the Butler is told which tools each assistant has", () => {
   const team = [
     assistant("research"),
     assistant("plain"),
@@ -29,7 +29,7 @@ test("the Butler is told which tools each assistant has", async () => {
     assistant("reader", { tools: ["read_file"] }),
     assistant("thinker", { tools: [] }),
   ];
-  const [butler] = await rosterOf(team, [tool("crm__find", ["clerk"])], true);
+  const [butler] = rosterOf(team, [tool("crm__find", ["clerk"])], true);
 
   expect(butler!.system).toContain(`They have fetch_url, calculate, list_files, read_file, write_file:
 - research: Helps.
@@ -40,20 +40,20 @@ test("the Butler is told which tools each assistant has", async () => {
 `);
 });
 
-test("a thousand tools add only a few words to that list", async () => {
+test("a thousand tools add only a few words to that list", () => {
   const many = Array.from({ length: 500 }, (_, n) => [
     tool(`crm__t${n}`, ["code"]),
     tool(`own${n}`, ["code"]),
   ]);
-  const [butler] = await rosterOf(BUILT_IN_ASSISTANTS, many.flat());
+  const [butler] = rosterOf(BUILT_IN_ASSISTANTS, many.flat());
 
   expect(butler!.system).toContain(
     "Also has crm__*, own0, own1, own2, own3, own4, own5, own6 and 493 more\n",
   );
 });
 
-test("the style none leaves no trace in the prompt", async () => {
-  const [, styled, plain] = await rosterOf([assistant("a"), assistant("a", { style: "none" })]);
+test("the style none leaves no trace in the prompt", () => {
+  const [, styled, plain] = rosterOf([assistant("a"), assistant("a", { style: "none" })]);
 
   expect(plain!.system.split("\n")).toEqual(
     styled!.system.split("\n").filter((line) => !/angles/.test(line)),
