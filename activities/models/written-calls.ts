@@ -6,12 +6,14 @@ import type { ModelRequest } from "../../domain/models/model";
 export const WRITTEN_CALL_PROBLEM =
   "It was a tool call written as text. Make the call through the tool-calling interface, or answer in words.";
 
+// Every repetition in these patterns is bounded, as an open one can overflow the stack on a reply of megabytes.
+
 /** How the families of open models begin a call, and the first character of the call itself. */
 const MARKED_CALL = new RegExp(
   [
-    /<(?:\w{1,20}:)?(?:tool_calls?|function_calls?|tool_use|toolcall)>\s*(?:[[{<]|[\w-]+\s*[\n({<]|```)/,
-    /<function=[\w-]+>|<invoke name=|<start_function_call>/,
-    /\[(?:TOOL_CALLS|TOOL_REQUEST)\]\s*(?:[[{]|[\w-]+[[{])/,
+    /<(?:\w{1,20}:)?(?:tool_calls?|function_calls?|tool_use|toolcall)>\s{0,200}(?:[[{<]|[\w-]{1,200}\s{0,200}[\n({<]|```)/,
+    /<function=[\w-]{1,200}>|<invoke name=|<start_function_call>/,
+    /\[(?:TOOL_CALLS|TOOL_REQUEST)\]\s{0,200}(?:[[{]|[\w-]{1,200}[[{])/,
     /<[|｜](?:python_tag|tool[_▁]calls?(?:[_▁](?:section_)?(?:begin|start))?)[|｜]?>(?! [a-z])/,
     /<\|channel\|>commentary to=|```tool_(?:call|code)\n/,
   ]
@@ -41,16 +43,16 @@ export function isWrittenCall(reply: string, { tools, outputSchema }: ModelReque
   if (lead && (!ANNOUNCES.test(lead) || EXPLAINS.test(lead))) return false;
   const body = text
     .slice(lead.length)
-    .replace(/^```\w*\s*|```$/g, "")
+    .replace(/^```\w{0,200}\s{0,200}|```$/g, "")
     .trimEnd();
   const names = tools.map(({ name }) => name);
-  const called = /^\[?([\w-]+)\((?:\w+=|\{|\))/.exec(body)?.[1];
+  const called = /^\[?([\w-]{1,200})\((?:\w{1,200}=|\{|\))/.exec(body)?.[1];
   if (called) return names.includes(called) && /\)\]?$/.test(body);
   return /^[[{]/.test(body) && names.some((name) => body.includes(name)) && areCalls(readJson(body), names);
 }
 
 function leadsToMarker(lead: string): boolean {
-  const prose = lead.replace(/```\w*\s*$/, "").trimEnd();
+  const prose = lead.replace(/```\w{0,200}\s{0,200}$/, "").trimEnd();
   if (prose.endsWith("`") || prose.endsWith(">") || EXPLAINS.test(prose)) return false;
   return ANNOUNCES.test(prose) || !prose.endsWith(":");
 }

@@ -3,7 +3,12 @@
  * loads them, once for each worker, as it does in production. That also works for packages that are only ES modules.
  */
 const { createRequire, isBuiltin } = require("node:module");
+const { setFlagsFromString } = require("node:v8");
 const { default: Runtime } = require("jest-runtime");
+
+// V8 stops optimising patterns once a process has compiled many, and a loop such as `\w+` then overflows on megabytes of
+// text. Every test runs in that state, so that such a fault does not depend on the files that ran before.
+setFlagsFromString("--no-regexp-optimization");
 
 const isPackage = (name) => /^[@\w]/.test(name) && !isBuiltin(name) && !name.startsWith("@jest/");
 const realEnv = process.env;
