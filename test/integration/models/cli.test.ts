@@ -1,4 +1,5 @@
 import { cliProvider } from "../../../domain/settings/cli-provider";
+import { describeFields, fieldErrors } from "../../../domain/validation";
 import { fakeCli } from "../../support/providers/fake-cli";
 
 const lines = (...events: object[]): string => events.map((event) => JSON.stringify(event)).join("\n");
@@ -186,7 +187,8 @@ test.each([
   [{ preset: "grok", timeout: 600 }, "with a unit"],
   [{ preset: "grok", passEnv: ["A=1"] }, "with no value"],
   [{ preset: "grok", passEnv: ["BUTLER_MASTER_KEY"] }, "Butler's own"],
-  [{ preset: "grok", shell: true }, "Unrecognized key"],
+  [{ preset: "grok", shell: true }, "shell: unknown key"],
 ])("the table %j is refused", (table, words) => {
-  expect(cliProvider.safeParse({ kind: "cli", ...table }).error?.issues[0]?.message).toContain(words);
+  const given = { kind: "cli", ...table };
+  expect(describeFields(fieldErrors(cliProvider.safeParse(given).error!, given))).toContain(words);
 });
