@@ -1,5 +1,5 @@
 import { fire } from "../db/queries/firings";
-import type { Firing } from "../domain/contracts/firing";
+import type { Firing } from "../domain/contracts/workflow";
 import { ButlerError } from "../domain/errors";
 import type { ToolDeps } from "./tools/tool";
 

@@ -1,12 +1,12 @@
 import { failChild } from "../db/queries/agents";
 import { closeOwnRun } from "../db/queries/endings";
 import type { Fence, StepKey } from "../db/queries/fence";
-import type { Firing } from "../domain/contracts/firing";
 import {
   type Action,
   type AgentRef,
   type AgentStart,
   type Failure,
+  type Firing,
   type MoveState,
   type StepRef,
   taskIdOf,
@@ -39,18 +39,10 @@ export interface Activities {
   closeTask(butler: AgentRef, failure: Failure): Promise<void>;
 }
 
-async function reportFailedChild(
-  { db }: Deps,
-  parent: Fence,
-  child: AgentStart,
-  { code, message }: Failure,
-): Promise<void> {
-  await failChild(db, parent, {
-    childId: child.agentId,
-    code,
-    status: code === "cancelled" || code === "terminated" ? "cancelled" : "failed",
-    report: `The ${child.assistant} assistant gave no answer (${code}). ${message}`,
-  });
+function reportFailedChild({ db }: Deps, parent: Fence, child: AgentStart, failure: Failure): Promise<void> {
+  const { code, message } = failure;
+  const report = `The ${child.assistant} assistant gave no answer (${code}). ${message}`;
+  return failChild(db, parent, { childId: child.agentId, code, report });
 }
 
 async function closeTask({ db, log }: Deps, lead: Fence, failure: Failure): Promise<void> {

@@ -2,8 +2,8 @@
 import type { ButlerClient } from "../client";
 import type { TaskEvent } from "../domain/contracts/events";
 import type { Task } from "../domain/contracts/tasks";
-import { clientAt } from "./find-server";
 import { replyToCouncil } from "./council-prompt";
+import { clientAt } from "./find-server";
 import { follow } from "./follow";
 import { canRedraw, EXIT, type Format, printJson, say } from "./output";
 import { dismissPrompt, replyToTask } from "./prompt";

@@ -4,8 +4,8 @@ import { ButlerError } from "../domain/errors";
 import type { LocalOptions, LocalPostgres } from "./options";
 import { claimPort, LOOPBACK } from "./ports";
 import { DATABASE } from "./postgres-cluster";
-import { answersQueries } from "./readiness";
 import { run, serverEnv, type Command } from "./programs";
+import { answersQueries } from "./readiness";
 import { stopLeftover, supervise, type ServerKind } from "./supervisor";
 
 const PGLITE: ServerKind = { name: "pglite", stopSignals: ["SIGTERM"], stopGraceMs: 3_000 };

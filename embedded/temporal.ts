@@ -6,9 +6,9 @@ import { createHome } from "./files";
 import type { LocalOptions, LocalTemporal } from "./options";
 import { claimPort, isListening, LOOPBACK } from "./ports";
 import { serverEnv } from "./programs";
+import { ensureSearchAttributes } from "./readiness";
 import { stopLeftover, supervise, type ServerKind } from "./supervisor";
 import { getTemporalBinary } from "./temporal-binary";
-import { ensureSearchAttributes } from "./readiness";
 
 // A short grace: Temporal may wait seconds for open long polls, and SQLite loses nothing to a SIGKILL.
 export const TEMPORAL: ServerKind = { name: "temporal", stopSignals: ["SIGTERM"], stopGraceMs: 1_500 };

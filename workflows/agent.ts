@@ -30,18 +30,17 @@ async function takeTurns(agent: AgentStart, children: Children): Promise<string 
 
     // A wait comes last, as the turn's other calls may bring what it waits for.
     children.show("is waiting for its tool calls.");
-    await Promise.all(
-      turn.actions
-        .filter(({ kind }) => kind !== "wait")
-        .map((action) => act(action, at, children).catch(children.fail)),
-    );
-    for (const action of turn.actions.filter(({ kind }) => kind === "wait")) await act(action, at, children);
+    const waits = turn.actions.filter(({ kind }) => kind === "wait");
+    const others = turn.actions.filter(({ kind }) => kind !== "wait");
+    await Promise.all(others.map((action) => act(action, at, children).catch(children.fail)));
+    for (const action of waits) await act(action, at, children);
     step = turn.nextStep;
   }
   return undefined;
 }
 
 async function act(action: Action, turn: StepRef, children: Children): Promise<void> {
+  const at = ({ step }: { step: number }): StepRef => ({ ...turn, step });
   switch (action.kind) {
     case "spawn":
       void children.run(action.child);
@@ -54,17 +53,13 @@ async function act(action: Action, turn: StepRef, children: Children): Promise<v
       return next && act(next, turn, children);
     }
     case "tool":
-      return waitUntilDone(children, () => activities(action.name).runTool({ ...turn, step: action.step }));
+      return waitUntilDone(children, () => activities(action.name).runTool(at(action)));
     case "ask":
       children.show("is waiting for the user's answer.");
-      return waitUntilDone(children, () =>
-        activities("ask the user").askUser({ ...turn, step: action.step }),
-      );
+      return waitUntilDone(children, () => activities("ask the user").askUser(at(action)));
     case "wait":
       children.show("is waiting for messages and reports.");
-      return waitUntilDone(children, () =>
-        activities("read messages and reports").checkMail({ ...turn, step: action.step }),
-      );
+      return waitUntilDone(children, () => activities("read messages and reports").checkMail(at(action)));
   }
 }
 

@@ -8,11 +8,8 @@ export function describeFailure(error: unknown): Failure {
     if (cause instanceof TerminatedFailure)
       return { code: "terminated", message: "It was terminated in Temporal." };
     if (cause instanceof ApplicationFailure && cause.type) {
-      return {
-        code: cause.type as ErrorCode,
-        message: cause.message,
-        agentId: cause.details?.[0] as string | undefined,
-      };
+      const agentId = cause.details?.[0] as string | undefined;
+      return { code: cause.type as ErrorCode, message: cause.message, agentId };
     }
   }
   return { code: "internal_error", message: error instanceof Error ? error.message : String(error) };

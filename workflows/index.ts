@@ -1,4 +1,4 @@
-import type { Firing } from "../domain/contracts/firing";
+import type { Firing } from "../domain/contracts/workflow";
 import { activities } from "./activities";
 
 export { assistantWorkflow } from "./agent";

@@ -11,6 +11,7 @@ import {
   renewLeases,
 } from "../../db/queries/steps";
 import { ButlerError } from "../../domain/errors";
+import type { Settings } from "../../domain/settings";
 import { pollDelayMs, tryAgain } from "../boundary";
 
 export interface Held extends Claim {
@@ -20,8 +21,7 @@ export interface Held extends Claim {
 
 export interface LeaseDeps {
   db: Db;
-  leaseMs: number;
-  maxCrashes: number;
+  recovery: Settings["recovery"];
   shutdown: AbortSignal;
 }
 
@@ -41,7 +41,7 @@ export class Leases {
   private isRenewing = false;
 
   constructor(private readonly deps: LeaseDeps) {
-    this.timer = setInterval(() => void this.renew(), Math.min(1000, deps.leaseMs / 4));
+    this.timer = setInterval(() => void this.renew(), Math.min(1000, deps.recovery.lease / 4));
   }
 
   /** Claims a step by `query`, which may read more as it does. Throws if the step has to be tried again later. */
@@ -49,14 +49,14 @@ export class Leases {
     key: StepKey,
     query: (db: Db, claim: Claim, leaseMs: number) => Promise<Row>,
   ): Promise<Row & { claim: Claim }> {
-    const { db, leaseMs, maxCrashes } = this.deps;
+    const { db, recovery } = this.deps;
     const claim: Claim = { ...key, lease: randomUUID() };
-    const row = await query(db, claim, leaseMs);
+    const row = await query(db, claim, recovery.lease);
     if (row.verdict === "busy")
       throw tryAgain("waiting", "An earlier try of this step may still be at work.", 500);
     if (row.verdict === "no_slot")
       throw tryAgain("waiting", "Waiting for a free slot (maxConcurrent).", pollDelayMs());
-    if (row.verdict === "done" || row.state.crashes < maxCrashes) return { ...row, claim };
+    if (row.verdict === "done" || row.state.crashes < recovery.maxCrashes) return { ...row, claim };
 
     await releaseStep(db, claim);
     const { assistant } = await getAgent(db, key.agentId);

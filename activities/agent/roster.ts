@@ -18,14 +18,9 @@ async function chooseRoster(
 ): Promise<Roster> {
   if (assistant === COUNCIL) return COUNCIL_ROSTER;
   const alone = monitors.find(({ key }) => key === assistant);
-  return alone
-    ? [alone]
-    : buildRoster(
-        await listAssistants(db, userId),
-        await toolbox.list(),
-        settings.web.search,
-        settings.tools.searchAbove,
-      );
+  if (alone) return [alone];
+  const [assistants, tools] = await Promise.all([listAssistants(db, userId), toolbox.list()]);
+  return buildRoster(assistants, tools, settings.web.search, settings.tools.searchAbove);
 }
 
 /** A provider's test is the Butler of whoever asked for it, on the model and settings under test. */
@@ -40,14 +35,9 @@ async function freezeProbe(deps: Deps, fence: Fence, agent: Agent): Promise<void
 
 /** A seat speaks on its own model, unless one is forced on every agent. */
 function withSeatModel(routing: Routing, { speaking, assistant }: Agent): Routing {
-  const rule = routing[assistant]?.rule;
-  if (
-    !speaking ||
-    rule === "request" ||
-    rule === "BUTLER_MODEL" ||
-    speaking.model === routing[assistant]?.models[0]
-  )
-    return routing;
+  const { rule, models } = routing[assistant] ?? {};
+  const isForced = rule === "request" || rule === "BUTLER_MODEL";
+  if (!speaking || isForced || speaking.model === models?.[0]) return routing;
   return { ...routing, [assistant]: { models: [speaking.model], rule: "seat" } };
 }
 

@@ -80,15 +80,15 @@ export async function admitChild(db: Queryable, call: StepKey, child: NewChild):
 export interface ChildFailure {
   childId: string;
   code: string;
-  status: "failed" | "cancelled";
   report: string;
 }
 
 export async function failChild(
   db: Db,
   parent: Fence,
-  { childId, code, status, report }: ChildFailure,
+  { childId, code, report }: ChildFailure,
 ): Promise<void> {
+  const status = code === "cancelled" || code === "terminated" ? "cancelled" : "failed";
   await db.query(
     `select end_child($childId, row($status, $report, $plainReport)::report, $code) from lock_active_agent(${FENCE})`,
     { ...parent, childId, code, status, report: json(report), plainReport: plain(report) },

@@ -5,7 +5,6 @@ import { meaningOf, needsOperator } from "../../domain/error-codes";
 import { plain } from "../../domain/text";
 import { type Db, one, type Queryable } from "../pool";
 import { FENCE, type Fence } from "./fence";
-import { findNewestStartedTask } from "./sessions";
 
 export interface LockedTask {
   status: TaskStatus;
@@ -54,11 +53,9 @@ export function closeRun(db: Db, { agentId, run }: AgentRef, failure: Failure): 
 
 export const CANCELLED: Failure = { code: "cancelled", message: "The task was cancelled." };
 
-/** Only the session's newest started task can hold its queue. */
-async function releaseQueue(tx: Queryable, sessionId: string, taskId: string): Promise<void> {
-  if ((await findNewestStartedTask(tx, sessionId)) === taskId)
-    await tx.query("select promote_next($1)", [sessionId]);
-}
+/** Only the session's newest started task can hold its queue, and it stops doing so when its failure is dismissed. */
+const RELEASE_QUEUE = `select promote_next($1) from (select * from tasks where session_id = $1 and run > 0 order by seq desc limit 1) newest
+  where status = 'failed' and cancel_requested_at is not null`;
 
 /** From here on the task and what it has started are admitted nothing. Returns the runs that have yet to stop. */
 export function requestCancel(db: Db, taskId: string): Promise<AgentRef[]> {
@@ -67,14 +64,12 @@ export function requestCancel(db: Db, taskId: string): Promise<AgentRef[]> {
     const runs = await tx.query<AgentRef>(`select task_id as "agentId", run from cancel_started_tasks($1)`, [
       taskId,
     ]);
-    if (status === "completed" || status === "cancelled") return runs;
     await tx.query(
-      "update tasks set cancel_requested_at = coalesce(cancel_requested_at, now()) where id = $1",
+      "update tasks set cancel_requested_at = coalesce(cancel_requested_at, now()) where id = $1 and status not in ('completed', 'cancelled')",
       [taskId],
     );
     if (status === "queued") await end(tx, taskId, CANCELLED);
-    else if (status === "failed") await releaseQueue(tx, sessionId, taskId);
-    else runs.push({ agentId: taskId, run });
-    return runs;
+    await tx.query(RELEASE_QUEUE, [sessionId]);
+    return status === "running" || status === "waiting" ? [...runs, { agentId: taskId, run }] : runs;
   });
 }

@@ -1,8 +1,8 @@
 import { type Limits, narrowLimits } from "../../domain/brakes/limits";
 import { allowedLimits } from "../../domain/brakes/user-limits";
-import type { Firing } from "../../domain/contracts/firing";
 import { nextOfCron, type Schedule } from "../../domain/contracts/schedules";
 import type { User } from "../../domain/contracts/users";
+import type { Firing } from "../../domain/contracts/workflow";
 import type { Settings } from "../../domain/settings";
 import { type Db, one, type Queryable } from "../pool";
 import { acceptIn } from "./accept";

@@ -6,6 +6,7 @@ export const COUNCIL_WORKFLOW = "councilWorkflow";
 /** The root agent of a council. It is code, and calls no model itself. */
 export const COUNCIL = "council";
 export const WATCHDOG_WORKFLOW = "watchdogWorkflow";
+export const SCHEDULE_WORKFLOW = "scheduleWorkflow";
 export const WAKE_SIGNAL = "wake";
 export const SEARCH_ATTRIBUTES = {
   user: "ButlerUser",
@@ -53,6 +54,12 @@ export type WaitState = { done: true } | { done: false; timeoutMs?: number };
 export type MoveState =
   | { done: true; facts?: unknown; stoppedBy?: string }
   | { done: false; phase: string; children: ChildStart[]; timeoutMs?: number };
+
+/** What a Temporal Schedule hands to its workflow. */
+export interface Firing {
+  scheduleId: string;
+  dueAt: string;
+}
 
 export interface Failure {
   code: ErrorCode;

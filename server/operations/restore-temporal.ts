@@ -12,7 +12,7 @@ import { ButlerError, messageOf } from "../../domain/errors";
 import { stopLeftover } from "../../embedded/supervisor";
 import { TEMPORAL } from "../../embedded/temporal";
 import { waitUntil } from "../../embedded/wait";
-import { ignoreNotFound } from "../../workers/reconciler/dispatcher";
+import { ignoreNotFound } from "../../workers/reconciler/temporal-calls";
 import type { Cleanups } from "../cleanups";
 import type { ServiceOptions } from "../service-options";
 import { connectClient, targetFromEnvironment } from "../temporal";

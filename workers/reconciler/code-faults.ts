@@ -1,7 +1,7 @@
 /** Temporal tries a workflow for ever, and fails nothing, when the workers' code can't run it. This finds such a one. */
 import type { Client, WorkflowExecutionDescription, WorkflowHandle } from "@temporalio/client";
 import { WAKE_SIGNAL } from "../../domain/contracts/workflow";
-import { ignoreNotFound, withinDeadline } from "./dispatcher";
+import { ignoreNotFound, withinDeadline } from "./temporal-calls";
 
 /** Of Temporal's WorkflowTaskFailedCause: the code threw or lacks the workflow's type, and it strayed from the history. */
 const CODE_FAULTS = new Set([14, 24]);

@@ -1,11 +1,5 @@
 /** The one place that starts runs and wakes agents. It tells Temporal what Postgres has committed, and can do so twice. */
-import {
-  type Client,
-  isGrpcServiceError,
-  WorkflowExecutionAlreadyStartedError,
-  WorkflowNotFoundError,
-  type WorkflowOptions,
-} from "@temporalio/client";
+import { type Client, WorkflowExecutionAlreadyStartedError, type WorkflowOptions } from "@temporalio/client";
 import type { Logger } from "pino";
 import type { Database } from "../../db/pool";
 import { listAgentsToWake, listUnstartedRuns, type UnstartedRun } from "../../db/queries/dispatch";
@@ -24,6 +18,7 @@ import {
 } from "../../domain/contracts/workflow";
 import { messageOf } from "../../domain/errors";
 import { clip, plain, preview } from "../../domain/text";
+import { ignoreNotFound, isTemporalAway, mendEach, withinDeadline } from "./temporal-calls";
 
 export interface DispatcherDeps {
   db: Database;
@@ -42,45 +37,19 @@ export interface Dispatcher {
   startRunsThrough(workerClient: Client | undefined): void;
 }
 
-export const CALL_DEADLINE_MS = 3000;
-
-const AT_ONCE = 10;
-/** gRPC's DEADLINE_EXCEEDED and UNAVAILABLE. */
-const AWAY_CODES = new Set([4, 14]);
-
-export function isTemporalAway(error: unknown): boolean {
-  const { cause = error } = error as Error;
-  return isGrpcServiceError(cause) && AWAY_CODES.has(cause.code);
-}
-
-export function withinDeadline<T>(client: Client, call: () => Promise<T>): Promise<T> {
-  return client.withDeadline(Date.now() + CALL_DEADLINE_MS, call);
-}
-
-export function ignoreNotFound(error: unknown): undefined {
-  if (error instanceof WorkflowNotFoundError) return undefined;
-  throw error;
-}
-
 export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps): Dispatcher {
   let workerClient: Client | undefined;
   let wasAway = false;
-  const soon = <T>(call: () => Promise<T>, through = client): Promise<T> => withinDeadline(through, call);
-  const leaveToReconciler = (taskId: string | undefined) => (error: unknown) =>
-    log.warn(
-      { taskId, error: messageOf(error) },
-      "Temporal could not be told; the reconciler will try again",
-    );
+  function soon<T>(call: () => Promise<T>, through = client): Promise<T> {
+    const answer = withinDeadline(through, call);
+    void answer.then(() => false, isTemporalAway).then((isAway) => (wasAway = isAway));
+    return answer;
+  }
+  const leaveToReconciler = (taskId?: string) => (error: unknown) =>
+    log.warn({ taskId, error: messageOf(error) }, "The reconciler will catch up with this");
 
-  function optionsFor({
-    agentId,
-    run,
-    userId,
-    sessionId,
-    assistant,
-    title,
-    delayMs,
-  }: UnstartedRun): WorkflowOptions & { args: [AgentStart] } {
+  function optionsFor(unstarted: UnstartedRun): WorkflowOptions & { args: [AgentStart] } {
+    const { agentId, run, userId, sessionId, assistant, title, delayMs } = unstarted;
     return {
       workflowId: workflowIdOf({ agentId, run }),
       taskQueue,
@@ -120,36 +89,14 @@ export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps)
     return start(run);
   }
 
-  /** One that fails holds up no other. The rest are left only when Temporal itself is away. */
-  async function tellEach<Agent extends AgentRef>(
-    agents: Agent[],
-    tell: (agent: Agent) => Promise<unknown>,
-  ): Promise<void> {
-    for (let from = 0; from < agents.length; from += AT_ONCE) {
-      const away = await Promise.all(
-        agents.slice(from, from + AT_ONCE).map((agent) =>
-          tell(agent).then(
-            () => false,
-            (error: unknown) => {
-              leaveToReconciler(taskIdOf(agent.agentId))(error);
-              return isTemporalAway(error);
-            },
-          ),
-        ),
-      );
-      wasAway = away.every(Boolean);
-      if (wasAway) return;
-    }
-  }
-
   async function startRuns(taskId?: string): Promise<void> {
-    await tellEach(await listUnstartedRuns(db, taskId), async (run) =>
+    await mendEach(log, await listUnstartedRuns(db, taskId), async (run) =>
       recordTemporalRun(db, { ...run, temporalRunId: await start(run) }),
     );
   }
 
   async function wakeAgents(taskId?: string): Promise<void> {
-    await tellEach(await listAgentsToWake(db, taskId), (agent) =>
+    await mendEach(log, await listAgentsToWake(db, taskId), (agent) =>
       soon(() => client.workflow.getHandle(workflowIdOf(agent)).signal(WAKE_SIGNAL)).catch(ignoreNotFound),
     );
   }
@@ -163,7 +110,7 @@ export function createDispatcher({ db, client, taskQueue, log }: DispatcherDeps)
   return {
     startRunsThrough: (given) => void (workerClient = given),
     async catchUp() {
-      await Promise.all([startRuns(), wakeAgents()].map((told) => told.catch(leaveToReconciler(undefined))));
+      await Promise.all([startRuns(), wakeAgents()].map((told) => told.catch(leaveToReconciler())));
     },
     async cancel(agent) {
       const handle = client.workflow.getHandle(workflowIdOf(agent));

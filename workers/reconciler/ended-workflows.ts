@@ -12,9 +12,9 @@ import {
   taskIdOf,
   workflowIdOf,
 } from "../../domain/contracts/workflow";
+import type { Services } from "../services";
 import { findCodeFault } from "./code-faults";
-import { ignoreNotFound, withinDeadline } from "./dispatcher";
-import { mendEach, type ReconcilerDeps } from "./mending";
+import { ignoreNotFound, mendEach, withinDeadline } from "./temporal-calls";
 
 /** A workflow whose row has just been closed is given this long to end by itself. */
 const CLOSING_MS = 10_000;
@@ -25,7 +25,7 @@ interface Listed {
   runId: string;
 }
 
-async function listWorkflows({ client, settings }: ReconcilerDeps, filter: string): Promise<Listed[]> {
+async function listWorkflows({ client, settings }: Services, filter: string): Promise<Listed[]> {
   const query = `TaskQueue = '${settings.temporal.taskQueue}' and ${filter}`;
   const listed: Listed[] = [];
   await client.withDeadline(Date.now() + LISTING_DEADLINE_MS, async () => {
@@ -36,7 +36,7 @@ async function listWorkflows({ client, settings }: ReconcilerDeps, filter: strin
 }
 
 /** Only this finds a workflow that Temporal has lost, as that leaves no trace. */
-export async function checkAllWorkflows(deps: ReconcilerDeps): Promise<void> {
+export async function checkAllWorkflows(deps: Services): Promise<void> {
   const expected = await listStartedAgents(deps.db);
   const running = await listWorkflows(deps, "ExecutionStatus = 'Running'");
   const unclaimed = new Map(running.map((workflow) => [workflow.runId, workflow]));
@@ -46,7 +46,7 @@ export async function checkAllWorkflows(deps: ReconcilerDeps): Promise<void> {
 }
 
 /** Looks only at the tasks of workflows that have lately ended badly. A reset shows too, as it terminates the run that it replaces. */
-export async function checkEndedWorkflows(deps: ReconcilerDeps, since: Date): Promise<void> {
+export async function checkEndedWorkflows(deps: Services, since: Date): Promise<void> {
   const ended = await listWorkflows(
     deps,
     `ExecutionStatus != 'Completed' and CloseTime > '${since.toISOString()}'`,
@@ -55,19 +55,15 @@ export async function checkEndedWorkflows(deps: ReconcilerDeps, since: Date): Pr
   const runIds = ended.map(({ runId }) => runId);
   await mendEach(deps.log, await listStartedAgents(deps.db, runIds), (agent) => closeIfEnded(deps, agent));
 
-  const taskIds = new Set(
-    ended
-      .flatMap(({ workflowId }) => agentOfWorkflow(workflowId) ?? [])
-      .map(taskIdOf)
-      .filter((taskId) => id.safeParse(taskId).success),
-  );
-  await mendEach(deps.log, [...taskIds], async (taskId) => {
+  const taskIds = new Set(ended.map(({ workflowId }) => taskIdOf(agentOfWorkflow(workflowId) ?? "")));
+  const tasks = [...taskIds].flatMap((taskId) => (id.safeParse(taskId).success ? { taskId } : []));
+  await mendEach(deps.log, tasks, async ({ taskId }) => {
     const filter = `ExecutionStatus = 'Running' and ${SEARCH_ATTRIBUTES.task} = '${taskId}'`;
     for (const workflow of await listWorkflows(deps, filter)) await endIfStray(deps, workflow);
   });
 }
 
-async function closeIfEnded({ db, client, log }: ReconcilerDeps, agent: Fence): Promise<void> {
+async function closeIfEnded({ db, client, log }: Services, agent: Fence): Promise<void> {
   const failure = await withinDeadline(client, () => findCauseOfEnd(client, agent));
   if (failure && (await closeRun(db, agent, failure)))
     log.warn({ taskId: taskIdOf(agent.agentId), code: failure.code }, failure.message);
@@ -95,20 +91,16 @@ async function findCauseOfEnd(client: Client, agent: Fence): Promise<Failure | u
   };
 }
 
-async function endIfStray(deps: ReconcilerDeps, { workflowId, runId }: Listed): Promise<void> {
-  const { client } = deps;
-  const reason = await findReasonToEnd(deps, workflowId, runId);
-  if (!reason) return;
-  await withinDeadline(client, () => client.workflow.getHandle(workflowId, runId).terminate(reason)).catch(
-    ignoreNotFound,
-  );
+async function endIfStray(deps: Services, workflow: Listed): Promise<void> {
+  const handle = deps.client.workflow.getHandle(workflow.workflowId, workflow.runId);
+  const reason = await findReasonToEnd(deps, workflow);
+  if (reason) await withinDeadline(deps.client, () => handle.terminate(reason)).catch(ignoreNotFound);
 }
 
 /** Such a workflow may write nothing, or has nothing left to write, but it could wait for ever. */
 async function findReasonToEnd(
-  { db, client }: ReconcilerDeps,
-  workflowId: string,
-  runId: string,
+  { db, client }: Services,
+  { workflowId, runId }: Listed,
 ): Promise<string | undefined> {
   const findFault = (): Promise<string | undefined> =>
     findCodeFault(client, client.workflow.getHandle(workflowId, runId));

@@ -2,9 +2,10 @@
 import { listOverdueCancels } from "../../db/queries/dispatch";
 import { CANCELLED, closeRun } from "../../db/queries/endings";
 import { CANCEL_PATIENCE_MS } from "../../domain/contracts/workflow";
+import type { Services } from "../services";
 import { checkAllWorkflows, checkEndedWorkflows } from "./ended-workflows";
-import { mendEach, type ReconcilerDeps } from "./mending";
 import { restartStalledRuns } from "./stalled-runs";
+import { mendEach } from "./temporal-calls";
 
 /** Listing every open workflow is costly with thousands of them, so only every so many passes do. */
 const FULL_EVERY = 12;
@@ -12,7 +13,7 @@ const FULL_EVERY = 12;
 const LOOK_BACK_MS = 10_000;
 
 /** Returns one pass. */
-export function createReconciler(deps: ReconcilerDeps): () => Promise<void> {
+export function createReconciler(deps: Services): () => Promise<void> {
   const { db, dispatcher, log } = deps;
   let passes = 0;
   let lastAt = Date.now();

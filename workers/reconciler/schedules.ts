@@ -8,7 +8,7 @@ import {
   markUnsynced,
 } from "../../db/queries/firings";
 import type { Services } from "../services";
-import { mendEach } from "./mending";
+import { mendEach } from "./temporal-calls";
 import { listDriftedSchedules, writeToTemporal } from "./temporal-schedules";
 
 /** Temporal has this long to fire by itself. */

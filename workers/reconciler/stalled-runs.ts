@@ -2,18 +2,17 @@ import { closeRun } from "../../db/queries/endings";
 import { listQuietRuns, restartStalledRun } from "../../db/queries/stalled-runs";
 import { workflowIdOf } from "../../domain/contracts/workflow";
 import { clip, plain } from "../../domain/text";
+import type { Services } from "../services";
 import { findCodeFault } from "./code-faults";
-import { mendEach, type ReconcilerDeps } from "./mending";
+import { mendEach } from "./temporal-calls";
 
 /** A run whose history this version can't replay goes on in a new one, which needs only the journal. */
-export async function restartStalledRuns({ db, client, settings, log }: ReconcilerDeps): Promise<void> {
+export async function restartStalledRuns({ db, client, settings, log }: Services): Promise<void> {
   const { lease: leaseMs, reconcileEvery: quietMs } = settings.recovery;
   await mendEach(log, await listQuietRuns(db, { leaseMs, quietMs }), async (run) => {
     const taskId = run.agentId;
-    const fault = await findCodeFault(
-      client,
-      client.workflow.getHandle(workflowIdOf(run), run.temporalRunId),
-    );
+    const handle = client.workflow.getHandle(workflowIdOf(run), run.temporalRunId);
+    const fault = await findCodeFault(client, handle);
     if (!fault) return;
     const reason = plain(clip(fault, 500));
     const message = `This version of Butler can't go on with the run's workflow. ${reason}`;
@@ -22,11 +21,8 @@ export async function restartStalledRuns({ db, client, settings, log }: Reconcil
       log.warn({ taskId, reason }, "A task goes on in a new run, as its workflow's code has changed");
     } else if (outcome === "hopeless") {
       const advice = "Give every worker the same, working version, and replay the task.";
-      const failure = {
-        code: "internal_error" as const,
-        message: `New runs of the workflow fail too. ${advice} ${reason}`,
-      };
-      if (await closeRun(db, run, failure))
+      const why = `New runs of the workflow fail too. ${advice} ${reason}`;
+      if (await closeRun(db, run, { code: "internal_error", message: why }))
         log.error({ taskId, reason }, "The workflow code can't run a task");
     }
   });

@@ -4,11 +4,11 @@
  */
 import { MONTHS, ScheduleNotFoundError, type ScheduleOptions } from "@temporalio/client";
 import { listFirings, type UnsyncedSchedule } from "../../db/queries/firings";
-import { type Firing, SCHEDULE_WORKFLOW } from "../../domain/contracts/firing";
 import { id } from "../../domain/contracts/tasks";
+import { type Firing, SCHEDULE_WORKFLOW } from "../../domain/contracts/workflow";
 import { saveTemporalSchedule } from "../save-temporal-schedule";
 import type { Services } from "../services";
-import { withinDeadline } from "./dispatcher";
+import { withinDeadline } from "./temporal-calls";
 
 const LISTING_DEADLINE_MS = 30_000;
 

@@ -13,10 +13,10 @@ import { formatDuration } from "../../domain/duration";
 import { messageOf } from "../../domain/errors";
 import type { Settings } from "../../domain/settings";
 import { preview } from "../../domain/text";
-import { raiseAlerts } from "./raise-alerts";
 import type { WatchdogDeps } from "./deps";
-import { followUpPromises, replayPassingFailures } from "./self-healing";
 import { announceWithoutPostgres, importOutageFile } from "./outage-file";
+import { raiseAlerts } from "./raise-alerts";
+import { followUpPromises, replayPassingFailures } from "./self-healing";
 
 export type Service = "API" | "Postgres" | "Temporal" | "Workers";
 

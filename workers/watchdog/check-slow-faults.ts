@@ -9,10 +9,10 @@ import {
 import { listContextSizes, listProviderFailures, listStalledTasks } from "../../db/queries/watchdog/suspects";
 import type { AlertKind, Finding } from "../../domain/contracts/alerts";
 import { workflowIdOf } from "../../domain/contracts/workflow";
-import { ignoreNotFound, withinDeadline } from "../reconciler/dispatcher";
-import { raiseAlerts } from "./raise-alerts";
+import { ignoreNotFound, withinDeadline } from "../reconciler/temporal-calls";
 import { askModel } from "./ask-model";
 import type { LayerDeps } from "./deps";
+import { raiseAlerts } from "./raise-alerts";
 
 const KINDS: AlertKind[] = [
   "orphaned_task",

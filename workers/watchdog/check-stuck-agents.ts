@@ -4,9 +4,9 @@ import { noteGap, recordPass } from "../../db/queries/watchdog/processes";
 import { getAgentStatus, listLastSteps } from "../../db/queries/watchdog/suspects";
 import type { Finding } from "../../domain/contracts/alerts";
 import type { ToolCall } from "../../domain/models/model";
-import { raiseAlerts } from "./raise-alerts";
 import { askModel } from "./ask-model";
 import type { LayerDeps } from "./deps";
+import { raiseAlerts } from "./raise-alerts";
 import { findStuckAgents, nudgeIfStuck, stopIfStuck, type Suspect } from "./stuck-agents";
 
 const HARD_STOP_FACTOR = 1.5;

@@ -6,11 +6,11 @@ import type { Client } from "@temporalio/client";
 import { addErrors, expectFirstPasses, markAlive, markStopped } from "../../db/queries/watchdog/processes";
 import { WATCHDOG_WORKFLOW } from "../../domain/contracts/workflow";
 import { every } from "../every";
-import { withinDeadline } from "../reconciler/dispatcher";
-import type { Services } from "../services";
+import { withinDeadline } from "../reconciler/temporal-calls";
 import { saveTemporalSchedule } from "../save-temporal-schedule";
-import type { ErrorLog } from "./error-log";
+import type { Services } from "../services";
 import { heartbeatEveryMs, checkHealth } from "./check-health";
+import type { ErrorLog } from "./error-log";
 
 /** Lets what was interrupted resume before it is judged. */
 const SETTLE_MS = 30_000;

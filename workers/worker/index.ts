@@ -15,8 +15,8 @@ import { every } from "../every";
 import { createReconciler } from "../reconciler";
 import { createScheduleReconciler } from "../reconciler/schedules";
 import type { Services } from "../services";
-import { checkStuckAgents } from "../watchdog/check-stuck-agents";
 import { checkSlowFaults } from "../watchdog/check-slow-faults";
+import { checkStuckAgents } from "../watchdog/check-stuck-agents";
 import { createMonitorTools, defineMonitors } from "../watchdog/monitor-agents";
 import { WORKFLOW_BUNDLE } from "./bundle";
 import { openToolbox } from "./tool-sources";
@@ -40,12 +40,7 @@ export async function startWorker(
   const shutdown = new AbortController();
   setMaxListeners(0, shutdown.signal);
   const db = patient(services.db, shutdown.signal);
-  const leases = new Leases({
-    db,
-    leaseMs: settings.recovery.lease,
-    maxCrashes: settings.recovery.maxCrashes,
-    shutdown: shutdown.signal,
-  });
+  const leases = new Leases({ db, recovery: settings.recovery, shutdown: shutdown.signal });
   const providers = createProviders(db, settings, services.secrets);
   const watchdog = {
     ...services,

@@ -96,7 +96,7 @@ test.each(["an older run", "another Temporal run"])("a write from %s changes not
     () => recordRetry(db, claim, failure),
     () => readMail(db, call),
     () => park(db, call, "mail"),
-    () => failChild(db, call, { childId: child.agentId, status: "failed", report: "Broke" }),
+    () => failChild(db, call, { childId: child.agentId, code: "internal_error", report: "Broke" }),
     () => finishAgent(db, claim, "Done"),
     () => closeOwnRun(db, call, failure),
   ]) {

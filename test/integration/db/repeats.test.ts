@@ -96,7 +96,9 @@ test("a repeated ending frees one slot and reports once, and a refusal stands th
   const refused = await openCall(butler);
   expect(await admit(refused)).toBe("concurrency");
 
-  await repeat(() => failChild(db, butler, { childId: child.agentId, status: "failed", report: "Broke" }));
+  await repeat(() =>
+    failChild(db, butler, { childId: child.agentId, code: "internal_error", report: "Broke" }),
+  );
   expect(await counters(butler)).toMatchObject({ slots: 1 });
   expect(await db.query("select from mail where to_agent = $1", [butler.agentId])).toHaveLength(1);
   expect(await admit(refused)).toBe("concurrency");

@@ -63,7 +63,8 @@ const MOVES = {
   park: (agent) => park(db, agent, "mail"),
   finish: (agent, team) => agent !== team[0] && finishAgent(db, newTurn(agent), "Done"),
   fail: (agent, [butler]) =>
-    agent !== butler && failChild(db, butler, { childId: agent.agentId, status: "failed", report: "Broke" }),
+    agent !== butler &&
+    failChild(db, butler, { childId: agent.agentId, code: "internal_error", report: "Broke" }),
 };
 
 const ENDINGS = [

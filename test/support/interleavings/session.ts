@@ -5,7 +5,7 @@ import { createKey, createUser } from "../../../db/queries/users";
 import { nudgeAgent, stopChild } from "../../../db/queries/watchdog/interventions";
 import { workflowIdOf } from "../../../domain/contracts/workflow";
 import { ButlerError } from "../../../domain/errors";
-import { ignoreNotFound } from "../../../workers/reconciler/dispatcher";
+import { ignoreNotFound } from "../../../workers/reconciler/temporal-calls";
 import { apiAt } from "../api";
 import type { Call, Reply } from "../model";
 import type { Butler } from "../server";
