@@ -65,7 +65,11 @@ export async function probeAll(probes: Partial<Record<Service, () => Promise<unk
 }
 
 /** Returns all that is wrong now, whether or not it has been announced before. */
-export async function checkHealth(deps: WatchdogDeps, probes: Probes): Promise<Finding[]> {
+export async function checkHealth(
+  deps: WatchdogDeps,
+  probes: Probes,
+  ownRoles: string[] = [],
+): Promise<Finding[]> {
   const { db, settings } = deps;
   const outages = await probeAll({ ...probes, Postgres: () => ping(db) });
   if (outages.some(({ subject }) => subject === "Postgres")) {
@@ -74,7 +78,8 @@ export async function checkHealth(deps: WatchdogDeps, probes: Probes): Promise<F
   }
   await importOutageFile(deps);
 
-  const roles = await listLiveRoles(db, MISSED_HEARTBEATS * heartbeatEveryMs(settings));
+  // This process is alive, however late its own heartbeat is.
+  const roles = [...ownRoles, ...(await listLiveRoles(db, MISSED_HEARTBEATS * heartbeatEveryMs(settings)))];
   if (!roles.includes("worker")) outages.push(serviceDown("Workers", "no worker has sent a heartbeat."));
   if (!roles.includes("api") && !probes.API)
     outages.push(serviceDown("API", "no API process has sent a heartbeat."));

@@ -67,7 +67,7 @@ export async function startWatchdog(
   async function watch(): Promise<void> {
     await sleep(Math.min(settings.watchdog.l1Every, SETTLE_MS), undefined, { signal }).catch(() => {});
     await every(settings.watchdog.l1Every, signal, log, () =>
-      checkHealth(services, { Temporal: () => pingTemporal(client) }),
+      checkHealth(services, { Temporal: () => pingTemporal(client) }, roles),
     );
   }
   const loops = Promise.all([every(beatMs, signal, log, beat), watch()]);

@@ -196,6 +196,14 @@ describe("self-healing", () => {
   });
 });
 
+test("a process whose own heartbeat is late does not report itself as down", async () => {
+  await butler.db.query("delete from processes");
+  const findings = await checkHealth(butler.services(), {}, ["api"]);
+  expect(findings.filter(({ kind }) => kind === "service_down").map(({ subject }) => subject)).toEqual([
+    "Workers",
+  ]);
+});
+
 describe("promises", () => {
   async function promised(text: string, minutesAgo: number) {
     butler.model.play({ butler: say(text) });
@@ -233,6 +241,19 @@ describe("promises", () => {
     expect(
       await butler.db.query("select model_calls from task_budgets where task_id = $1", [kept.id]),
     ).toEqual([{ model_calls: 2 }]);
+  });
+
+  test("a cancel of the task frees the queue that its failed follow-up holds", async () => {
+    const task = await promised("稍等我查一下", 8);
+    const queued = gate();
+    butler.model.play({ butler: [() => queued.opened.then(badKey), say("Next")] });
+    await found(task.id);
+    const next = await butler.start({ input: "Next", sessionId: task.sessionId });
+    queued.open();
+    await until(async () => (await tasksOf(task))[1]!.status === "failed");
+    await cancel(task.id);
+
+    expect((await butler.settled(next.id)).output).toBe("Next");
   });
 
   test("a stated duration is honoured, and followUp = false only alerts", async () => {
