@@ -5,7 +5,12 @@ import type { Lab } from "./lab";
 export async function expectAccountedFor(lab: Lab, ...tasks: any[]) {
   for (const task of tasks) expect(task).toMatchObject({ status: "completed", error: null });
   const steps = (await Promise.all(tasks.map(({ id }) => lab.api.steps(id)))).flat();
-  expect(steps.filter(({ status }) => status !== "done")).toEqual([]);
+  // A reply that fails its agent stays out of the journal, and a council goes on with a substitute.
+  const agents = (await Promise.all(tasks.map(({ id }) => lab.api.audit(id)))).flatMap(
+    (audit) => audit.agents,
+  );
+  const failed = agents.filter(({ status }) => status === "failed").map(({ id }) => id);
+  expect(steps.filter(({ status, agentId }) => status !== "done" && !failed.includes(agentId))).toEqual([]);
 
   const counts = lab.serversCounts();
   expect(counts.inputTokens).toBeGreaterThan(0);
